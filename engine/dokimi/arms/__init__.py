@@ -1,0 +1,1 @@
+"""Arms: the one thing that differs. Each public module is one kind."""

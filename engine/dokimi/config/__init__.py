@@ -1,0 +1,1 @@
+"""From manifests and overrides to a typed experiment."""

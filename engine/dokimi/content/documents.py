@@ -1,0 +1,88 @@
+"""JSON and YAML files as plain data, with one form of message for a file that cannot be read."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dokimi.core.errors import BadInput
+from dokimi.core.files import MAX_FILE_BYTES, MIB, read_text
+
+MAX_YAML_BYTES = 16 * MIB
+MAX_DEPTH = 64
+MAX_ALIASED_NODES = 100_000
+
+
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated key, which YAML libraries resolve by silently dropping the first value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen: set[object] = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(None, None, f'the key "{key.value}" is repeated', key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+
+
+def _check_shape(text: str, where: object) -> None:
+    """Refuse deep nesting and alias bombs from the parser's events, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    nodes = aliased = 0
+    for event in yaml.parse(text, _Loader):
+        nodes += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+            sizes[event.anchor] = MAX_ALIASED_NODES + 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = nodes - start
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, 1)
+            nodes, aliased = nodes + size, aliased + size
+        if len(opened) > MAX_DEPTH:
+            raise BadInput(where, f"the YAML is nested more than {MAX_DEPTH} deep. Flatten it.")
+        if aliased > MAX_ALIASED_NODES:
+            raise BadInput(where, f"its aliases expand to more than {MAX_ALIASED_NODES:,} values. Write them out.")
+
+
+def parse_yaml(text: str, where: object, first_line: int = 1) -> Any:
+    try:
+        _check_shape(text, where)
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + first_line}" if error.problem_mark else ""
+        raise BadInput(where, line, f"this is not valid YAML ({error.problem}). Fix that line.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInput(where, f"this is not valid YAML ({' '.join(str(error).split())}).") from error
+
+
+def parse_json(text: str, where: object) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping = dict(pairs)
+        if len(mapping) < len(pairs):
+            repeated = next(key for key, _ in pairs if mapping.pop(key, unique) is unique)
+            raise BadInput(where, f'the key "{repeated}" is repeated in one object. Keep one.')
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise BadInput(where, place, f"this is not valid JSON ({error.msg}). Fix that place.") from error
+    except (RecursionError, ValueError) as error:
+        raise BadInput(where, "the JSON is nested too deep or holds an enormous number. Simplify it.") from error
+
+
+def read_yaml(path: Path, limit: int = MAX_YAML_BYTES) -> Any:
+    return parse_yaml(read_text(path, limit), path)
+
+
+def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
+    return parse_json(read_text(path, limit), path)

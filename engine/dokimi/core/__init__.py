@@ -1,0 +1,1 @@
+"""The nouns and plugin contracts that every other package shares."""

@@ -1,0 +1,165 @@
+"""result.json. Scores are 0-100; what is unknown is None."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from dokimi.core.record import Record
+
+FORMAT = 1
+
+Design = Literal["paired", "descriptive", "census"]
+"""Paired suites get verdicts; descriptive ones only their summary; a census gets deltas with no p-value."""
+Verdict = Literal["helps", "hurts", "no_effect", "inconclusive", "incomplete"]
+Interval = tuple[float, float]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False, protected_namespaces=())
+
+
+class Figure(Part):
+    """A number with its 95% interval."""
+
+    value: float | None
+    ci: Interval | None = None
+
+
+class Table(Part):
+    """Figures that a suite or a study adds to every report."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[Figure | str | int | float | None]]
+    note: str = ""
+
+
+class Spend(Part):
+    """What the cells consumed when they were made, whether in this run or in a reused one."""
+
+    calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cached_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+
+class ArmResult(Part):
+    mean: float | None
+    ci: Interval | None = None
+    cells: int
+    scored: int
+    missing: int
+    subject: str
+    """The model's name, or the harness's where no model plays a part."""
+    harness: str
+    served: list[str] = []
+    causes: dict[str, int] = {}
+    """Missing cells by cause."""
+    outcomes: dict[str, int] = {}
+    """Attempts by outcome, other than ok."""
+    metrics: dict[str, float] = {}
+    answering: Spend = Spend()
+    judging: Spend = Spend()
+    attempts_reused: int = 0
+    grades_reused: int = 0
+    notes: list[str] = []
+
+
+class Comparison(Part):
+    arm: str
+    against: str
+    model: str
+    n: int
+    """Items with a complete pair."""
+    lost: int = 0
+    """Items with none."""
+    arm_mean: float | None = None
+    against_mean: float | None = None
+    """Like `arm_mean`, over the complete pairs alone."""
+    delta: float | None
+    ci: Interval | None
+    """It carries the same correction as `p_adjusted`."""
+    p: float | None
+    p_adjusted: float | None
+    verdict: Verdict | None
+    """None in a census."""
+    items_needed: int | None = None
+    """For `inconclusive`: about how many items in all would settle it."""
+    bounds: Interval | None = None
+    """The delta under the worst and the best filling of the missing cells."""
+    wins: int = 0
+    losses: int = 0
+    ties: int = 0
+    p_t: float | None = None
+    p_wilcoxon: float | None = None
+    d_z: float | None = None
+
+
+class Stop(Part):
+    cause: str
+    detail: str
+
+
+class Source(Part):
+    """Content that was measured, so that a receipt can be checked against the disk."""
+
+    role: str
+    path: str | None = None
+    sha256: str
+
+
+class Receipt(Part):
+    sources: list[Source] = []
+    served: dict[str, list[str]] = {}
+    """By role: model or judge."""
+    versions: dict[str, str] = {}
+
+
+class Result(Part):
+    format: int = FORMAT
+    name: str
+    created: str
+    seconds: float
+    design: Design
+    suite: str
+    judge: str
+    items: int
+    trials: int
+    seed: int
+    alpha: float
+    margin: float
+    correction: Literal["holm", "bh"]
+    arms: dict[str, ArmResult]
+    comparisons: list[Comparison]
+    families: dict[str, list[Comparison]] = {}
+    """Further comparisons, each family corrected by itself."""
+    tables: list[Table] = []
+    excluded: dict[str, str] = {}
+    warnings: list[str] = []
+    stopped: Stop | None = None
+    """Why the run was cut short."""
+    calls: int = 0
+    cost_usd: float | None = 0.0
+    """Like `calls`, what this run itself spent."""
+    receipt: Receipt = Receipt()
+
+    @property
+    def exit_status(self) -> int:
+        compared = {name for comparison in self.comparisons for name in (comparison.arm, comparison.against)}
+        holes = any(arm.missing * 10 > arm.cells for name, arm in self.arms.items() if name not in compared)
+        incomplete = any(comparison.verdict == "incomplete" for comparison in self.comparisons)
+        return 3 if self.stopped or incomplete or holes else 0
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that a run folder holds."""
+
+    result: Result
+    records: Sequence[Record]
+    config: dict[str, Any]
+    recall: Callable[[str], bytes]
+    """The evidence with a digest from `Attempt.files` or `Grade.files`."""

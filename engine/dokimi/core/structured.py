@@ -1,0 +1,50 @@
+"""A structured reply from a model, validated here, since providers do not enforce ranges."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dokimi.core.cell import Asker
+from dokimi.core.chat import Json, Request
+from dokimi.core.contracts import Model
+from dokimi.core.errors import Failure
+
+TRIES = 2
+KEPT_CHARACTERS = 2000
+
+
+class Shape(BaseModel):
+    """The form of a reply. Give its fields no defaults, so that a gap is never filled with a guess."""
+
+    model_config = ConfigDict(
+        strict=True, defer_build=True, allow_inf_nan=False, json_schema_extra={"additionalProperties": False}
+    )
+
+
+S = TypeVar("S", bound=Shape)
+
+
+@cache
+def schema_of(shape: type[Shape]) -> Json:
+    return shape.model_json_schema()
+
+
+def parse(shape: type[S], text: str) -> S:
+    """Read the JSON object in a reply, which models like to wrap in a code fence or a sentence."""
+    return shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+
+
+async def ask_for(shape: type[S], asker: Asker, model: Model, messages: Sequence[Json], cause: str) -> S:
+    """Raises `Failure(cause)`, with the raw reply, where none of a few tries can be read."""
+    request = Request(messages, schema=schema_of(shape))
+    for _ in range(TRIES):
+        reply = await asker.ask(model, request)
+        try:
+            return parse(shape, reply.text)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = " ".join([*map(str, first["loc"]), first["msg"]]) if first["loc"] else "no JSON object"
+    state = "" if reply.outcome == "ok" else f", {reply.outcome}"
+    raise Failure(cause, f"{model.label} gave no usable reply ({problem}{state}): {reply.text[:KEPT_CHARACTERS]!r}")

@@ -1,0 +1,1 @@
+"""Harnesses: how an item is attempted. Each public module is one kind."""

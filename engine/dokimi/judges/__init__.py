@@ -1,0 +1,1 @@
+"""Judges: how an attempt is graded. Each public module is one kind."""

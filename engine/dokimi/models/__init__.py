@@ -1,0 +1,1 @@
+"""Models: how a request reaches a provider. Each public module is one kind."""

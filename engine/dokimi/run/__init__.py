@@ -1,0 +1,1 @@
+"""The one loop: plan, schedule, budget, store and analysis."""

@@ -1,0 +1,1 @@
+"""Sandboxes: where commands run. Each public module is one kind."""

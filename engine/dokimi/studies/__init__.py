@@ -1,0 +1,1 @@
+"""What runs several experiments and reads their results."""

@@ -1,0 +1,1 @@
+"""Suites: where items come from. Each public module is one kind."""
