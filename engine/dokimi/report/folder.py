@@ -1,0 +1,135 @@
+"""The folder that a run leaves, written and read back."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import orjson
+import yaml
+from pydantic import ValidationError
+
+from dokimi.core.errors import BadInput, Halt
+from dokimi.core.files import MIB, read_bytes, read_text
+from dokimi.core.hashing import digest
+from dokimi.core.record import Record
+from dokimi.core.result import FORMAT, Result, Run
+from dokimi.report import markdown, sections
+from dokimi.report.blocks import shorten
+from dokimi.report.pairs import Pairs
+
+RESULT, CELLS, CONFIG, EVIDENCE = "result.json", "cells.jsonl", "config.yaml", "evidence"
+MAX_ROWS = 200
+MAX_STORED_BYTES = 1024 * MIB
+
+_RESTORE = "Restore the file, or run the experiment again."
+
+
+def write_run(run: Run, folder: Path) -> None:
+    result, pairs = run.result, Pairs(run.records)
+    blocks = shorten([*sections.summary(run, pairs), *sections.receipt(result)], MAX_ROWS)
+    for key in {key for record in run.records for key in _evidence(record)}:
+        write_files(folder / EVIDENCE, {key: [run.recall(key)]})
+    files = {
+        CELLS: map(_line, run.records),
+        CONFIG: [yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True).encode()],
+        "report.md": [markdown.render(result.name, blocks).encode()],
+        RESULT: [result.model_dump_json(indent=2).encode(), b"\n"],
+    }
+    write_files(folder, files)
+
+
+def write_files(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+    """Write all the files aside, then move them in, in order: a full disk leaves the folder as it was."""
+    drafts = {name: folder / f".{name}.{uuid4().hex[:8]}" for name in files}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, chunks in files.items():
+            with drafts[name].open("wb", buffering=MIB) as file:
+                file.writelines(chunks)
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    except OSError as error:
+        raise Halt("output", f"cannot write to {folder}: {error.strerror}. Fix that, or choose another out.") from error
+    finally:
+        for draft in filter(os.path.exists, drafts.values()):
+            draft.unlink()
+
+
+def _evidence(record: Record) -> Iterator[str]:
+    for part in (record.attempt, record.grade):
+        if part and part.files:
+            yield from part.files.values()
+
+
+def _line(record: Record) -> bytes:
+    """The record, after the format's version and a flat score for jq and data frames."""
+    fields = orjson.dumps(record, default=dict, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    score = orjson.dumps(record.score, option=orjson.OPT_SERIALIZE_NUMPY)
+    return b'{"format":%d,"score":%b,%b\n' % (FORMAT, score, fields[1:])
+
+
+def _locate(path: Path) -> Path:
+    """The result file, given it or its folder."""
+    if path.is_file():
+        return path
+    if not (path / RESULT).is_file():
+        problem = f"there is no {RESULT} here" if path.is_dir() else "there is no such folder"
+        raise BadInput(path, f"{problem}. Name the folder that a run left, or its {RESULT}.")
+    return path / RESULT
+
+
+def read_result(folder: Path) -> Result:
+    path = _locate(folder)
+    try:
+        data = orjson.loads(read_text(path))
+        version = data.get("format") if isinstance(data, dict) else None
+        if not isinstance(version, int):
+            raise BadInput(path, f'this is not a result of Dokimi: it has no "format". Name a run\'s {RESULT}.')
+        if version > FORMAT:
+            raise BadInput(path, f"the format is {version}, and this version reads up to {FORMAT}. Upgrade Dokimi.")
+        return Result.model_validate(data)
+    except orjson.JSONDecodeError as error:
+        raise BadInput(path, f"line {error.lineno}", f"the file is damaged ({error.msg}). {_RESTORE}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise BadInput(path, place, f"the file is damaged ({first['msg']}). {_RESTORE}") from error
+
+
+def read_run(folder: Path) -> Run:
+    result, folder = read_result(folder), _locate(folder).parent
+    records = list(_read_records(folder / CELLS))
+    try:
+        config = yaml.safe_load(read_text(folder / CONFIG))
+    except yaml.YAMLError:
+        config = None
+    if not isinstance(config, dict):
+        raise BadInput(folder / CONFIG, f"the file is damaged (not a YAML mapping). {_RESTORE}")
+    return Run(result, records, config, partial(_recall, folder))
+
+
+def _read_records(path: Path) -> Iterator[Record]:
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):  # noqa: B007
+                if not line.isspace():
+                    data = orjson.loads(line)
+                    del data["format"], data["score"]
+                    yield Record.from_json(data)
+    except OSError as error:
+        raise BadInput(path, f"{error.strerror}. {_RESTORE}") from error
+    except (ValueError, TypeError, KeyError) as error:
+        raise BadInput(path, number and f"line {number}", f"the file is damaged ({error}). {_RESTORE}") from error
+
+
+def _recall(folder: Path, key: str) -> bytes:
+    if not re.fullmatch("[0-9a-f]{64}", key):
+        raise BadInput(folder / CELLS, f"the file is damaged ({key!r} is not a digest). {_RESTORE}")
+    data = read_bytes(folder / EVIDENCE / key, MAX_STORED_BYTES)
+    if digest(data) != key:
+        raise BadInput(folder / EVIDENCE / key, f"the file is damaged (it does not match its digest). {_RESTORE}")
+    return data

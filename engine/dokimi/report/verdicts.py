@@ -1,0 +1,98 @@
+"""Comparisons in plain words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dokimi.core.result import Comparison, Result
+from dokimi.report import numbers
+from dokimi.report.blocks import Finding, Grid
+from dokimi.report.numbers import counted
+from dokimi.report.pairs import Added
+
+CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
+
+_HEADLINES = {
+    "helps": "On {model}, {arm} scores higher than {against}.",
+    "hurts": "On {model}, {arm} scores lower than {against}.",
+    "no_effect": "On {model}, {arm} is within {margin:g} points of {against}.",
+    "inconclusive": "On {model}, this run cannot tell whether {arm} is better or worse than {against}.",
+    "incomplete": "On {model}, too much is missing to compare {arm} with {against}.",
+    None: "{arm} against {against}",
+}
+
+
+def label(verdict: str | None) -> str:
+    return (verdict or "census").replace("_", " ")
+
+
+def finding(comparison: Comparison, result: Result, added: Added | None = None) -> Finding:
+    headline = _HEADLINES[comparison.verdict].format(
+        model=comparison.model, arm=comparison.arm, against=comparison.against, margin=result.margin
+    )
+    remarks = [*_pairs(comparison), *_advice(comparison, result), *_price(added)]
+    return Finding(comparison.verdict, headline, _figures(comparison, result), remarks)
+
+
+def _figures(comparison: Comparison, result: Result) -> str:
+    if comparison.delta is None:
+        return "No item has a score in both arms."
+    delta, interval = numbers.lift(comparison, result.margin)
+    parts = [f"{delta} points"]
+    if comparison.verdict:
+        p = numbers.p_value(comparison.p_adjusted, result.alpha)
+        parts.append(f"{numbers.level(result.alpha)} interval {interval}")
+        parts.append(f"p < {p[1:]}" if p[0] == "<" else f"p = {p}" if p[0].isdigit() else f"p {p}")
+    return ", ".join(parts)
+
+
+def _pairs(c: Comparison) -> Iterator[str]:
+    if c.n:
+        means = f"{numbers.score(c.arm_mean)} against {numbers.score(c.against_mean)} on " * (c.arm_mean is not None)
+        yield f"{means}{counted(c.n, 'paired item')}: {c.wins:,} better, {c.losses:,} worse, {c.ties:,} the same."
+
+
+def _advice(c: Comparison, result: Result) -> Iterator[str]:
+    causes: Counter[str] = Counter()
+    for name in (c.against, c.arm):
+        if name in result.arms:
+            causes.update(result.arms[name].causes)
+    if c.lost:
+        yield f"No pair for {c.lost:,} of {counted(c.n + c.lost, 'item')}."
+    if c.verdict == "incomplete":
+        if causes:
+            yield f"Missing cells: {numbers.tally(causes)}."
+        if c.bounds:
+            yield f"With the gaps filled, the difference could be anything from {numbers.signed_span(c.bounds)}."
+        yield "Remove the cause and run it again to fill them."
+    elif c.verdict == "inconclusive":
+        needed = f"About {c.items_needed:,} items in all would" if c.items_needed else "More items are needed to"
+        yield f"{needed} settle it. This is not evidence of no effect."
+    elif c.verdict == "no_effect" and c.p_adjusted is not None and c.p_adjusted < result.alpha:
+        yield "The difference is significant, but smaller than the margin."
+
+
+def _price(added: Added | None) -> Iterator[str]:
+    if added is None:
+        return
+    tokens = f"{numbers.signed(added.input, 0)} input and {numbers.signed(added.output, 0)} output tokens"
+    if added.cost_usd is None:
+        yield f"Added per attempt: {tokens}; cost unknown."
+    elif thousand := round(1000 * added.cost_usd, 6):
+        yield f"Added per attempt: {tokens}; {'+' if thousand > 0 else '-'}{numbers.dollars(abs(thousand))} per 1,000."
+    else:
+        yield f"Added per attempt: {tokens}; no added cost."
+
+
+def name(comparison: Comparison) -> str:
+    return f"{comparison.arm} vs {comparison.against}"
+
+
+def grid(rows: Sequence[tuple[str, Comparison]], margin: float, alpha: float, title: str = "Comparison") -> Grid:
+    """Labelled comparisons, one to a row. A census has neither intervals nor verdicts."""
+    columns = [title, "Items", "Delta", f"{numbers.level(alpha)} interval", "p", "Verdict"]
+    width = len(columns) if any(c.verdict for _, c in rows) else 3
+    cells = [
+        [text, f"{c.n:,}", *numbers.lift(c, margin), numbers.p_value(c.p_adjusted, alpha), label(c.verdict)][:width]
+        for text, c in rows
+    ]
+    return Grid(columns[:width], cells, (1, 2, 3, 4))
