@@ -51,6 +51,10 @@ class Model(Plugin):
         """Dollars, or None where the price is unknown."""
         return None
 
+    def cached_prefix(self, request: Request) -> str | None:
+        """The text that the provider will cache, so that one request can write it before the others read it."""
+        return None
+
     def check(self, use: Literal["judge", "tools"]) -> None:
         """Raise `BadInput` if this model is known to be unfit for that use."""
 
