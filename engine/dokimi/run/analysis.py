@@ -1,0 +1,158 @@
+"""From records to each arm's figures and the comparisons between arms."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dokimi.core.chat import Usage
+from dokimi.core.experiment import Stats
+from dokimi.core.record import Record
+from dokimi.core.result import ArmResult, Comparison, Design, Spend
+from dokimi.stats.intervals import mean_interval
+from dokimi.stats.sample import Floats, Ints, Sample
+from dokimi.stats.verdicts import Contrast, decide, describe
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """One arm's cells, with a row per item and a column per trial."""
+
+    scores: Floats
+    """NaN where there is none."""
+    missing: NDArray[np.bool_]
+
+    def means(self, filling: float = math.nan) -> Floats:
+        """Each item's mean over its trials, or NaN. Missing cells are left out unless they are given a score."""
+        scores = np.where(self.missing, filling, self.scores)
+        counts = np.sum(~np.isnan(scores), axis=1)
+        return np.asarray(np.nansum(scores, axis=1) / np.where(counts, counts, np.nan))
+
+
+class Scores:
+    """The records' scores by arm, item and trial. Items are sorted, so the order of the records plays no part."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        sources = {record.item: record.cluster for record in records}
+        rows = {item: row for row, item in enumerate(sorted(sources))}
+        firsts: dict[str, int] = {}
+        self.clusters: Ints = np.array(
+            [row if (name := sources[item]) is None else firsts.setdefault(name, row) for item, row in rows.items()],
+            dtype=np.int64,
+        )
+        shape = len(rows), 1 + max((record.trial for record in records), default=0)
+        self.arms: dict[str, _Cells] = defaultdict(lambda: _Cells(np.full(shape, np.nan), np.zeros(shape, bool)))
+        for record in records:
+            if record.grade is None:
+                self.arms[record.arm].missing[rows[record.item], record.trial] = True
+            elif record.grade.score is not None:
+                self.arms[record.arm].scores[rows[record.item], record.trial] = record.grade.score
+
+    def contrast(self, added: Sequence[str], subtracted: Sequence[str]) -> Contrast:
+        """Per item, some arms' scores less as many others': one of each for a comparison, two for an interaction.
+
+        An item that one of the arms never ran, or that has no score by nature, is neither paired nor lost.
+        """
+
+        def total(arms: Sequence[str], filling: float = math.nan) -> Floats:
+            return np.asarray(np.sum([self.arms[arm].means(filling) for arm in arms], axis=0))
+
+        lowest, highest = total(added, 0) - total(subtracted, 100), total(added, 100) - total(subtracted, 0)
+        planned = ~np.isnan(lowest)
+        ours, theirs = total(added)[planned], total(subtracted)[planned]
+        paired = ~np.isnan(ours - theirs)
+        cells = [self.arms[arm] for arm in (*added, *subtracted)]
+        lost = np.any([each.missing[planned] for each in cells], axis=0)
+        tried = lost | np.any([~np.isnan(each.scores[planned]) for each in cells], axis=0)
+        return Contrast(
+            differences=ours - theirs,
+            fillings=(lowest[planned], highest[planned]) if lost.any() else None,
+            clusters=self.clusters[planned],
+            limit=100.0 * len(added),
+            lost_share=float(lost.sum() / max(1, tried.sum())),
+            arm=" + ".join(added),
+            against=" + ".join(subtracted),
+            arm_mean=float(ours[paired].mean()) if paired.any() else None,
+            against_mean=float(theirs[paired].mean()) if paired.any() else None,
+        )
+
+
+def compare(
+    records: Sequence[Record],
+    pairs: Sequence[tuple[str, str]],
+    *,
+    models: Mapping[str, str],
+    stats: Stats,
+    seed: int = 0,
+    design: Design,
+) -> list[Comparison]:
+    """Each (arm, against) pair, corrected as one family. Nothing is sampled, so `seed` changes nothing."""
+    if design == "descriptive":
+        return []
+    scores = Scores(records)
+    family = [replace(scores.contrast([arm], [against]), model=models[arm]) for arm, against in pairs]
+    if design == "census":
+        return [describe(contrast) for contrast in family]
+    return decide(family, alpha=stats.alpha, margin=stats.margin, correction=stats.correction)
+
+
+def summarize_arm(records: Sequence[Record], *, subject: str, harness: str, notes: Sequence[str]) -> ArmResult:
+    """One arm's figures. Its mean is over items, with each item's trials averaged first."""
+    records = sorted(records, key=lambda record: (record.item, record.trial))
+    scores = Scores(records)
+    sample = Sample.of(scores.arms[records[0].arm if records else ""].means(), scores.clusters)
+    answering, judging = _usage(records)
+    causes = Counter(r.missing.cause if r.missing else "unfinished" for r in records if r.grade is None)
+    return ArmResult(
+        mean=sample.mean if sample.items else None,
+        ci=mean_interval(sample) if sample.items else None,
+        cells=len(records),
+        scored=sum(record.score is not None for record in records),
+        missing=causes.total(),
+        subject=subject,
+        harness=harness,
+        served=sorted(answering.served),
+        causes=dict(causes.most_common()),
+        outcomes=dict(Counter(r.attempt.outcome for r in records if r.attempt and r.attempt.outcome != "ok")),
+        metrics=_metrics(records),
+        answering=_spend(answering),
+        judging=_spend(judging),
+        attempts_reused=sum(record.attempt_reused for record in records),
+        grades_reused=sum(record.grade_reused for record in records),
+        notes=list(notes),
+    )
+
+
+def _usage(records: Sequence[Record]) -> tuple[Usage, Usage]:
+    """What answering and judging consumed. A failure is charged to the step that it ended."""
+    answering = judging = Usage()
+    for record in records:
+        if answer := record.attempt or record.missing:
+            answering += answer.usage
+        if verdict := record.grade or (record.attempt and record.missing):
+            judging += verdict.usage
+    return answering, judging
+
+
+def _spend(usage: Usage) -> Spend:
+    return Spend(
+        calls=usage.calls,
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cached_tokens=usage.cache_read,
+        cost_usd=usage.cost_usd,
+    )
+
+
+def _metrics(records: Sequence[Record]) -> dict[str, float]:
+    """Each metric's mean over the cells that report it."""
+    values = defaultdict(list)
+    for record in records:
+        for part in filter(None, (record.attempt, record.grade)):
+            for name, value in part.metrics.items():
+                if math.isfinite(value):
+                    values[name].append(value)
+    return {name: math.fsum(each) / len(each) for name, each in values.items()}

@@ -1,0 +1,132 @@
+"""From per-item differences to verdicts, for any contrast: two arms, an interaction, a category, an interim look."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dokimi.core.result import Comparison, Interval, Verdict
+from dokimi.stats.corrections import Corrected, Correction, correct
+from dokimi.stats.intervals import delta_interval, z_score
+from dokimi.stats.sample import Floats, Ints, Sample, settled
+from dokimi.stats.significance import d_z, paired_t, sign_flip, wilcoxon
+
+MOST_LOST = 0.1
+"""The share of its pairs that a comparison may lose and still get a verdict."""
+_POWER_Z = 0.8416
+"""The normal quantile for the 80% chance with which `items_needed` should settle a comparison."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The differences that one comparison rests on. Every array has one entry per item."""
+
+    differences: Floats
+    """NaN where the item has no pair."""
+    fillings: tuple[Floats, Floats] | None = None
+    """The lowest and the highest differences that the missing cells allow. None where no cell is missing."""
+    clusters: Ints | None = None
+    limit: float = 100.0
+    """No difference can lie further from zero: 100 for two arms, 200 for an interaction."""
+    lost_share: float = 0.0
+    """The share of pairs lost, where single trials count too. Items with no pair count in any case."""
+    arm: str = ""
+    against: str = ""
+    model: str = ""
+    arm_mean: float | None = None
+    against_mean: float | None = None
+
+
+class _Finding(NamedTuple):
+    verdict: Verdict
+    ci: Interval
+
+
+def describe(contrast: Contrast) -> Comparison:
+    """The delta and the counts, with no inference: all that a census needs."""
+    paired = _paired(contrast)
+    fillings = contrast.fillings
+    return Comparison(
+        arm=contrast.arm,
+        against=contrast.against,
+        model=contrast.model,
+        n=len(paired),
+        lost=len(contrast.differences) - len(paired),
+        arm_mean=contrast.arm_mean,
+        against_mean=contrast.against_mean,
+        delta=float(paired.mean()) if len(paired) else None,
+        ci=None,
+        p=None,
+        p_adjusted=None,
+        verdict=None,
+        bounds=(float(fillings[0].mean()), float(fillings[1].mean())) if fillings else None,
+        wins=int(np.sum(paired > 0)),
+        losses=int(np.sum(paired < 0)),
+        ties=int(np.sum(paired == 0)),
+    )
+
+
+def decide(
+    family: Sequence[Contrast], *, alpha: float = 0.05, margin: float = 5.0, correction: Correction = "holm"
+) -> list[Comparison]:
+    """A verdict for each contrast, corrected as one family. One with no pairs still counts towards the correction."""
+    samples = [Sample.of(contrast.differences, contrast.clusters) for contrast in family]
+    p_values = [sign_flip(sample.totals) for sample in samples]
+    corrections = correct(p_values, alpha, correction)
+
+    def find(sample: Sample, limit: float, p: float, corrected: Corrected) -> _Finding:
+        ci = delta_interval(sample, limit, p=p, level=corrected.level, significant=corrected.p_adjusted <= alpha)
+        return _Finding(_read(ci, margin), ci)
+
+    def verdict_if(index: int, filling: Floats) -> Verdict:
+        sample = Sample.of(filling, family[index].clusters)
+        p = sign_flip(sample.totals)
+        corrected = correct([*p_values[:index], p, *p_values[index + 1 :]], alpha, correction)[index]
+        return find(sample, family[index].limit, p, corrected).verdict
+
+    def conclude(index: int) -> Comparison:
+        contrast, sample, p, corrected = family[index], samples[index], p_values[index], corrections[index]
+        result = describe(contrast)
+        too_few = result.lost > MOST_LOST * (result.n + result.lost) or contrast.lost_share > MOST_LOST + 1e-12
+        if not result.n:
+            result.verdict = "incomplete" if too_few else "inconclusive"
+            return result
+        verdict, result.ci = find(sample, contrast.limit, p, corrected)
+        if too_few or (
+            verdict != "inconclusive" and any(verdict_if(index, each) != verdict for each in contrast.fillings or ())
+        ):
+            verdict = "incomplete"
+        if verdict == "inconclusive":
+            result.items_needed = items_needed(sample, contrast.limit, margin, corrected.level)
+        result.verdict, result.p, result.p_adjusted = verdict, p, corrected.p_adjusted
+        means = sample.totals / sample.sizes
+        result.p_t, result.p_wilcoxon, result.d_z = paired_t(means), wilcoxon(means), d_z(_paired(contrast))
+        return result
+
+    return [conclude(index) for index in range(len(family))]
+
+
+def items_needed(sample: Sample, limit: float, margin: float, level: float) -> int:
+    """About how many items like these would show the effect, or show that it lies within the margin."""
+    n, delta, z = sample.items, abs(sample.mean), z_score(level) + _POWER_Z
+    routes = []
+    if delta > 1e-9:
+        routes.append(z**2 * np.square(sample.totals).sum() / n / delta**2)
+    if (room := margin - delta) > 0:
+        variance = np.square(sample.totals - sample.mean * sample.sizes).sum() / n
+        unseen = math.log(2 / level) * sample.typical_size * (limit - delta) / room
+        routes.append(z**2 * variance / room**2 + unseen)
+    return max(n + 1, math.ceil(min(routes, default=0)))
+
+
+def _paired(contrast: Contrast) -> Floats:
+    return settled(contrast.differences[~np.isnan(contrast.differences)])
+
+
+def _read(ci: Interval, margin: float) -> Verdict:
+    low, high = ci
+    if -margin <= low and high <= margin:
+        return "no_effect"
+    return "helps" if low > 0 else "hurts" if high < 0 else "inconclusive"
