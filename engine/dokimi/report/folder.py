@@ -17,7 +17,7 @@ from dokimi.core.hashing import digest
 from dokimi.core.record import Record
 from dokimi.core.result import FORMAT, Result, Run
 from dokimi.report import markdown, sections
-from dokimi.report.blocks import shorten
+from dokimi.report.blocks import Block, shorten
 from dokimi.report.pairs import Pairs
 
 RESULT, CELLS, CONFIG, EVIDENCE = "result.json", "cells.jsonl", "config.yaml", "evidence"
@@ -29,16 +29,25 @@ _RESTORE = "Restore the file, or run the experiment again."
 
 def write_run(run: Run, folder: Path) -> None:
     result, pairs = run.result, Pairs(run.records)
-    blocks = shorten([*sections.summary(run, pairs), *sections.receipt(result)], MAX_ROWS)
+    summary, receipt = shorten(sections.summary(run, pairs), MAX_ROWS), shorten(sections.receipt(result), MAX_ROWS)
     for key in {key for record in run.records for key in _evidence(record)}:
         write_files(folder / EVIDENCE, {key: [run.recall(key)]})
     files = {
         CELLS: map(_line, run.records),
         CONFIG: [yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True).encode()],
-        "report.md": [markdown.render(result.name, blocks).encode()],
+        "report.md": [markdown.render(result.name, [*summary, *receipt]).encode()],
+        "report.html": [_page(run, pairs, summary, receipt).encode()],
         RESULT: [result.model_dump_json(indent=2).encode(), b"\n"],
     }
     write_files(folder, files)
+
+
+def _page(run: Run, pairs: Pairs, summary: list[Block], receipt: list[Block]) -> str:
+    from dokimi.report import answers, page
+
+    shown = answers.select(run, pairs)
+    compared = bool(run.result.comparisons)
+    return page.render(run.result.name, summary, "run.html", receipt=receipt, answers=shown, compared=compared)
 
 
 def write_files(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import count
-from math import floor, log10
+from math import floor, isfinite, log10
 
 from dokimi.core.result import Comparison, Figure, Interval
 
@@ -31,6 +31,11 @@ def signed(value: float | None, places: int = 1) -> str:
     if value is None:
         return UNKNOWN
     return f"{value:+,.{places}f}" if round(value, places) else f"{0:.{places}f}"
+
+
+def change(value: float) -> str:
+    """A difference that keeps its sign, however small."""
+    return signed(value, _places([value], [0], 1))
 
 
 def span(interval: Interval | None) -> str:
@@ -85,7 +90,7 @@ def number(value: Figure | str | float | None) -> str:
 
 def metric(name: str, value: float | None) -> str:
     """A metric whose name ends in `_rate` is a share."""
-    if value is None:
+    if value is None or not isfinite(value):
         return UNKNOWN
     if name.endswith("_rate"):
         return f"{100 * value:.{_places([round(100 * value, 6)], (0, 100), 0)}f}%"
