@@ -59,3 +59,9 @@ def unknown(noun: str, name: object, choices: Iterable[str]) -> str:
     close = get_close_matches(str(name).lower(), options, n=1)
     hint = f' Did you mean "{close[0]}"?' if close else ""
     return f'no {noun} "{name}".{hint} Choices: {", ".join(options) or "none"}'
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

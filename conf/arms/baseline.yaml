@@ -1,0 +1,2 @@
+baseline:
+  kind: baseline

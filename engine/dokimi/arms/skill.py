@@ -1,0 +1,31 @@
+"""A skill, for the harness to deliver."""
+
+from pydantic import Field
+
+from dokimi.content.skill import Inject, read_skill
+from dokimi.core.context import Context
+from dokimi.core.contracts import Arm
+from dokimi.core.errors import some
+from dokimi.core.node import ContentPath
+
+
+class SkillArm(Arm):
+    """An Agent Skill: injected into a chat's system prompt, or installed where the harness is an agent."""
+
+    argument = "path"
+    # The context carries the bundle without its answer key, and that is what is hashed.
+    operational = frozenset({"path"})
+
+    path: ContentPath = Field(description="The skill's folder, or its SKILL.md.")
+    inject: Inject = Field(
+        "references",
+        description="What goes into a prompt with SKILL.md: `references` (references/ and the text files that the "
+        "skill names, scripts/ aside), `body` (nothing), `all` (every text file), or a list of patterns.",
+    )
+
+    def setup(self, context: Context) -> Context:
+        bundle = read_skill(self.path, context.withheld, self.inject)
+        context = context.with_skills(bundle.skill).with_warnings(*bundle.warnings)
+        if bundle.left_out:
+            return context.with_notes(f"withheld from {bundle.skill.name}: {some(bundle.left_out, 20)}")
+        return context

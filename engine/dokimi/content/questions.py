@@ -1,0 +1,127 @@
+"""Question sets: golden sets and each evals.json dialect, first as plain records and then as questions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from dokimi.content.documents import read_json, read_yaml
+from dokimi.content.question import FIELDS, IDS, PROMPTS, Question, read_question
+from dokimi.core.errors import BadInput, unknown
+
+VERSIONS = ("questions.v1", "questions.v2")
+CONTAINERS = ("questions", "evals", "cases", "scenarios")
+IN_FOLDER = ("evals/evals.json", "evals.json", "eval.yaml")
+EXAMPLE = '{"questions": [{"id": "q1", "question": "...", "expected_answer": "..."}]}'
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionSet:
+    path: Path
+    questions: tuple[Question, ...]
+    notices: tuple[str, ...]
+
+    @property
+    def hash(self) -> str:
+        """The `question_set_hash` of golden sets, which covers ids and questions alone."""
+        lines = sorted(f"{question.id}:{question.prompt}" for question in self.questions)
+        return sha256("\n".join(lines).encode()).hexdigest()[:12]
+
+
+def set_file(path: Path) -> Path:
+    """The file that holds the questions of a skill's folder. A file stands for itself."""
+    if not path.is_dir():
+        return path
+    for name in IN_FOLDER:
+        if (path / name).exists():
+            return path / name
+    raise BadInput(path, f"this folder has no {IN_FOLDER[0]}. Add one, or name the file of questions.")
+
+
+def read_questions(path: Path) -> QuestionSet:
+    path = set_file(path)
+    records = read_records(path)
+    ids = _ids(records, path)
+    questions = tuple(
+        read_question(record, name, path, f'question {number} ("{name}")')
+        for number, (name, record) in enumerate(zip(ids, records, strict=True), 1)
+    )
+    return QuestionSet(path, questions, tuple(f"{path}: {notice}" for notice in _notices(records)))
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    """One mapping for each question. Nothing after this depends on the file's layout."""
+    document = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+    records = _unwrap(document, path) if isinstance(document, dict) else document
+    if not isinstance(records, list) or not records:
+        raise BadInput(path, f"there is no list of questions in this file, or it is empty. Write {EXAMPLE}")
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise BadInput(path, f"question {number}", 'this is not an object. Write {"id": ..., "question": ...}.')
+        try:
+            orjson.dumps([value for name, value in record.items() if name in FIELDS], str, orjson.OPT_NON_STR_KEYS)
+        except orjson.JSONEncodeError as error:
+            raise BadInput(path, f"question {number}", f"a value cannot be stored ({error}). Retype it.") from error
+    return records
+
+
+def _unwrap(document: dict[str, Any], path: Path) -> Any:
+    names = [name for name in CONTAINERS if name in document]
+    if len(names) > 1:
+        raise BadInput(path, f"there are both `{names[0]}` and `{names[1]}`. Put all questions in one list.")
+    if not names:
+        return [document] if document.keys() & PROMPTS else None
+    records, version = document[names[0]], document.get("schema_version")
+    if names == ["questions"] and version is not None and version not in VERSIONS:
+        raise BadInput(path, "schema_version", unknown("version", version, VERSIONS))
+    if version == "questions.v2" and isinstance(records, list):
+        for number, record in enumerate(records, 1):
+            if isinstance(record, dict) and record.get("text") is not None:
+                raise BadInput(path, f"question {number}", "questions.v2 has no `text`. Call it `question`.")
+    return records
+
+
+def _given_id(record: dict[str, Any]) -> Any:
+    return next((record[name] for name in IDS if record.get(name) not in (None, "")), None)
+
+
+def _ids(records: Sequence[dict[str, Any]], path: Path) -> list[str]:
+    """Each record's own id as text, or else one from its position."""
+    places: dict[str, int] = {}
+    for index, record in enumerate(records):
+        if (given := _given_id(record)) is None:
+            continue
+        place, name = f"question {index + 1}", str(given).strip()
+        if isinstance(given, bool) or not isinstance(given, str | int | float) or not name:
+            raise BadInput(path, place, "the id must be text or a number. Put a name in quotes.")
+        if places.setdefault(name, index) != index:
+            problem = f'the id "{name}" is also that of question {places[name] + 1}. Give each question its own id.'
+            raise BadInput(path, place, problem)
+    ids = {index: name for name, index in places.items()}
+    for index in range(len(records)):
+        if index not in ids:
+            ids[index] = f"q{index:04d}"
+            while ids[index] in places:
+                ids[index] = f"_{ids[index]}"
+    return [ids[index] for index in range(len(records))]
+
+
+def _notices(records: Sequence[dict[str, Any]]) -> Iterable[str]:
+    used = {str(name) for record in records for name in record}
+    older = [f"`{old}` is now `{new}`" for old, new in _RENAMED.items() if old in used]
+    if any(_given_id(record) is None for record in records):
+        older.append("questions with no id are named by position")
+    if older:
+        yield f"read as an older shape: {'; '.join(older)}."
+    for name in sorted(used - FIELDS - _UNREAD)[:200]:
+        if close := get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.85):
+            yield f"`{name}` is not read. Did you mean `{close[0]}`?"
+
+
+_RENAMED = {"question_text": "question", "question_id": "id"}
+_UNREAD = {"personas", "expected_script"}
+"""Fields of the formats that only resemble one that is read."""

@@ -1,0 +1,116 @@
+"""Questions that are answered in text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from dokimi.content.question import Question
+from dokimi.content.questions import QuestionSet, read_questions, set_file
+from dokimi.core.context import Context
+from dokimi.core.contracts import Suite
+from dokimi.core.errors import BadInput, some
+from dokimi.core.files import MAX_TREE_BYTES, MIB, File, read_bytes
+from dokimi.core.hashing import digest
+from dokimi.core.item import Item
+from dokimi.core.node import ContentPath
+from dokimi.core.plugin import Outline
+
+
+class Questions(Suite):
+    """A golden set or a skill's evals.json."""
+
+    argument = "path"
+
+    path: ContentPath = Field(description="A file of questions, or a skill's folder with evals/evals.json.")
+    limit: int | None = Field(None, ge=1, description="Use only the first so many questions.")
+    cluster_by: str = Field(
+        "cluster", description="The field, such as source_url or metadata.page, that related questions share."
+    )
+
+    @cached_property
+    def _set(self) -> QuestionSet:
+        return read_questions(self.path)
+
+    def items(self) -> Sequence[Item]:
+        questions = self._set.questions
+        if self.cluster_by != "cluster" and all(self._cluster(question) is None for question in questions):
+            fix = "Set suite.cluster_by to a field that they have."
+            raise BadInput(self._set.path, f'no question has "{self.cluster_by}". {fix}')
+        questions = questions[: self.limit]
+        paths = {source for question in questions for source in question.files.values() if isinstance(source, Path)}
+        if sum(path.stat().st_size for path in paths) > MAX_TREE_BYTES:
+            raise BadInput(self._set.path, f"its files hold more than {MAX_TREE_BYTES // MIB} MiB. List fewer.")
+        read = cache(read_bytes)
+        items = [
+            Item(
+                question.id,
+                question.prompt,
+                question.key,
+                tuple(File(name, read(at) if isinstance(at, Path) else at) for name, at in question.files.items()),
+                tags=question.tags,
+                cluster=self._cluster(question),
+                source=question,
+            )
+            for question in questions
+        ]
+        # A question that is asked twice is one piece of evidence.
+        clusters = {item.id: group[0].cluster or group[0].id for group in _repeats(items) for item in group}
+        return [
+            replace(item, cluster=item.cluster or clusters[item.id]) if item.id in clusters else item for item in items
+        ]
+
+    def _cluster(self, question: Question) -> str | None:
+        value = question.lookup(self.cluster_by)
+        return None if value in (None, "") else str(value)
+
+    def default_judge(self, items: Sequence[Item]) -> str:
+        return "checks" if all(item.key.checks for item in items) else "rubric"
+
+    def withheld(self) -> Iterable[Path]:
+        return (set_file(self.path),)
+
+    def outline(self) -> Outline:
+        questions = self._set.questions
+        used = questions[: self.limit]
+        count = f"{len(used):,}" if len(used) == len(questions) else f"the first {len(used):,} of {len(questions):,}"
+        kinds = Counter(
+            kind
+            for key in (question.key for question in used)
+            for kind, has in (("checks", key.checks), ("a reference", key.reference), ("assertions", key.assertions))
+            if has
+        )
+        keys = "".join(f", {number:,} with {kind}" for kind, number in kinds.items())
+        return Outline(
+            notes=(f"{count} question{'s' * (len(questions) > 1)} (set {self._set.hash}){keys}",),
+            warnings=self._set.notices,
+            hashes={"questions": digest([(question.id, question.prompt, question.key) for question in used])},
+        )
+
+    def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
+        for group in _repeats(items)[:3]:
+            yield f"Questions {some(item.id for item in group)} are the same, so they count as one."
+        if bare := [item.id for item in items if not (item.key.reference or item.key.checks or item.key.assertions)]:
+            yield f"No answer is given for {some(bare)}, so the judge has only its own knowledge. Add expected_answer."
+        skills = [skill for context in arms.values() for skill in context.skills]
+        for name in sorted({skill.name for skill in skills}):
+            word = re.escape(name)
+            call = re.compile(rf"(?<!\w)(?:[$/]{word}(?![\w/-])|{word}`? skill\b)", re.IGNORECASE)
+            if naming := [item.id for item in items if call.search(item.prompt)]:
+                yield f'The skill "{name}" is named in {some(naming)}, which an arm without it cannot follow. Reword.'
+        texts = {file.data for skill in skills for file in skill.files if file.path in skill.injected}
+        if leaking := [item.id for item in items if any(file.data in texts for file in item.files)]:
+            yield f"The files of {some(leaking)} give part of the skill to every arm, the baseline included."
+        if unfair := [item.id for item in items if any("SKILL.md" in text for text in item.key.assertions)]:
+            yield f"Assertions of {some(unfair)} are about SKILL.md, so they test the method and not the answer."
+
+
+def _repeats(items: Sequence[Item]) -> list[list[Item]]:
+    groups: dict[object, list[Item]] = {}
+    for item in items:
+        groups.setdefault((" ".join(item.prompt.split()), item.files), []).append(item)
+    return [group for group in groups.values() if len(group) > 1]
