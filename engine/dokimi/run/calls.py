@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count
 
@@ -20,6 +20,7 @@ BACKOFF = 0.25
 LONGEST_WAIT = 60.0
 MAYBE_BILLED = ("timeout", "bad_reply")
 """Failures that the provider did not refuse: they count as calls, of unknown cost."""
+UNCOUNTED = Usage(calls=1, input=None, output=None)
 
 
 @dataclass(order=True, slots=True)
@@ -127,7 +128,10 @@ class Calls:
         except Transient as error:
             lane.reached |= error.cause != "unreachable"
             if error.cause in MAYBE_BILLED:
-                self._ledger.charge(Usage(1, None, None, cost_usd=None if model.cost(Usage(1, 1, 1)) != 0 else 0), usd)
+                self._ledger.charge(replace(UNCOUNTED, cost_usd=model.cost(UNCOUNTED)), usd)
+            if error.cause == "timeout":
+                # A server that queues calls instead of refusing them shows its limit in this way.
+                limiter.back_off()
             if error.rate_limited:
                 loop = asyncio.get_running_loop()
                 limiter.refused(loop.time(), _wait(error), served_before)

@@ -44,12 +44,15 @@ class Limiter:
             self.limit = min(self.limit + 1, self.ceiling)
             self._step = self._until_step = max(1, self._step // 4)
 
-    def refused(self, now: float, wait: float | None, served_before: int) -> None:
-        """`served_before` is `served` as it was when the refused call started. That call still counts as in flight."""
-        others = self.inflight - 1
-        self.limit = max(1, min(self.limit, others))
+    def back_off(self) -> None:
+        """The call that ends now was one too many. It still counts as in flight."""
+        self.limit = max(1, min(self.limit, self.inflight - 1))
         self._step = self._until_step = PROBE_AFTER
-        if others or self.served > served_before:
+
+    def refused(self, now: float, wait: float | None, served_before: int) -> None:
+        """`served_before` is `served` as it was when the refused call started."""
+        self.back_off()
+        if self.inflight > 1 or self.served > served_before:
             return
         self.paused_until = now + (wait or min(0.5 * 2**self._pauses, LONGEST_PAUSE))
         self._pauses += 1

@@ -1,5 +1,6 @@
 """The chat-completions format: a `Request` to a body, and a body to a `Reply`."""
 
+import re
 from typing import Any
 
 import orjson
@@ -15,8 +16,10 @@ OUTCOMES = {
     "content_filter": "refused",
     "refusal": "refused",
 }
-BROKEN_OFF = ("error", "abort", "cancel", "insufficient_system_resource", "schema_enforcement_failed", "pause_turn")
+BROKEN_OFF = ("error", "abort", "cancel", "failed", "malformed", "insufficient_system_resource", "pause_turn")
 """Parts of the finish reasons by which a provider says that it, not the model, ended the reply."""
+THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+"""Some servers leave reasoning in the text, where a check would find what the model went on to reject."""
 
 
 def body_of(name: str, request: Request) -> Json:
@@ -66,7 +69,7 @@ def _read(data: Json) -> Reply:
     reasons = f"{finish} {native}".lower().strip()
     if choice.get("error") or any(word in reasons for word in BROKEN_OFF):
         raise Transient("bad_reply", f"the provider broke off its reply: {choice.get('error') or reasons!s:.300}")
-    text = _text(message.get("content")) or _text(message.get("refusal"))
+    text = THINKING.sub("", _text(message.get("content"))) or _text(message.get("refusal"))
     calls = tuple(_tool_call(call) for call in message.get("tool_calls") or ())
     if not (text or calls or finish):
         raise Transient("bad_reply", "the reply has neither content nor a reason for its end.")

@@ -40,11 +40,14 @@ def refusal(status: int, text: str, headers: Mapping[str, str], body: Json, key:
     if status in (429, 529):
         raise Transient("rate_limit", detail, rate_limited=True, wait=wait)
     if status in (400, 413, 422, 500) and OVERFLOW.search(said):
+        stated = re.search(r"maximum context length (?:is|of) (\d+)", said)
+        if stated and int(stated[1]) <= body.get("max_tokens", 0):
+            raise Halt("unsupported", f"{detail} Lower max_tokens, which leaves no room for any prompt.")
         return Reply("", "overflow", Usage())
     if status in (400, 403) and FILTERED.search(said):
         return Reply("", "refused", Usage())
     if status in (401, 403, 407) or (status == 400 and BAD_KEY.search(said)):
-        fix = "Check the key." if key else "No key was sent: set key_env to the name of the variable that holds it."
+        fix = "Check the key." if key else "Set the model's key_env to the name of the variable that holds its key."
         raise Halt("auth", f"{detail} {fix}")
     if status in (404, 405) or (status == 400 and NO_MODEL.search(said)):
         raise Halt("not_found", f"{detail} Check the model's name and its base_url, which usually ends in /v1.")
