@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from dokimi.core.errors import DokimiError
 from dokimi.core.record import Record
 from dokimi.core.result import Run
 from dokimi.report import page
@@ -77,7 +78,7 @@ def _case(item: str, run: Run, pairs: Pairs) -> Case:
     values = [value for value in compared or scores.values() if value is not None]
     worst, best = min(values, default=0), max(values, default=0)
     kinds: tuple[str, ...] = ("worse",) if worst < 0 else ()
-    if any(record.missing for records in trials.values() for record in records):
+    if any(record.grade is None for records in trials.values() for record in records):
         kinds += ("missing",)
     if compared and best > 0:
         kinds += ("better",)
@@ -121,7 +122,10 @@ class _View:
         return [pair for part in (record.attempt, record.grade) if part for pair in part.files.items()]
 
     def evidence(self, key: str, files: int) -> str:
-        data = self.run.recall(key)
+        try:
+            data = self.run.recall(key)
+        except DokimiError as error:
+            return f"[not available: {error}]"
         if b"\0" in data:
             return f"[{len(data):,} bytes that are not text]"
         return clip(data.decode(errors="replace"), max(1_000, self.limit // min(files, MAX_FILES)))

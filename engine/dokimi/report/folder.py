@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -11,7 +12,7 @@ import orjson
 import yaml
 from pydantic import ValidationError
 
-from dokimi.core.errors import BadInput, Halt
+from dokimi.core.errors import BadInput, DokimiError, Halt
 from dokimi.core.files import MIB, read_bytes, read_text
 from dokimi.core.hashing import digest
 from dokimi.core.record import Record
@@ -28,10 +29,11 @@ _RESTORE = "Restore the file, or run the experiment again."
 
 
 def write_run(run: Run, folder: Path) -> None:
+    if lost := _write_evidence(run, folder / EVIDENCE):
+        warning = f"{len(lost):,} of the evidence files could not be saved. The first: {lost[0]}"
+        run = replace(run, result=run.result.model_copy(update={"warnings": [*run.result.warnings, warning]}))
     result, pairs = run.result, Pairs(run.records)
     summary, receipt = shorten(sections.summary(run, pairs), MAX_ROWS), shorten(sections.receipt(result), MAX_ROWS)
-    for key in {key for record in run.records for key in _evidence(record)}:
-        write_files(folder / EVIDENCE, {key: [run.recall(key)]})
     files = {
         CELLS: map(_line, run.records),
         CONFIG: [yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True).encode()],
@@ -67,10 +69,18 @@ def write_files(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
             draft.unlink()
 
 
-def _evidence(record: Record) -> Iterator[str]:
-    for part in (record.attempt, record.grade):
-        if part and part.files:
-            yield from part.files.values()
+def _write_evidence(run: Run, folder: Path) -> list[str]:
+    """Returns why any file could not be had. That must not cost the run its result."""
+    parts = (part for record in run.records for part in (record.attempt, record.grade) if part)
+    lost = []
+    for key in dict.fromkeys(key for part in parts for key in part.files.values()):
+        try:
+            data = run.recall(key)
+        except DokimiError as error:
+            lost.append(str(error))
+        else:
+            write_files(folder, {key: [data]})
+    return lost
 
 
 def _line(record: Record) -> bytes:
@@ -111,6 +121,8 @@ def read_result(folder: Path) -> Result:
 def read_run(folder: Path) -> Run:
     result, folder = read_result(folder), _locate(folder).parent
     records = list(_read_records(folder / CELLS))
+    if len(records) < (cells := sum(arm.cells for arm in result.arms.values())):
+        raise BadInput(folder / CELLS, f"the file is damaged (it has {len(records):,} of {cells:,} cells). {_RESTORE}")
     try:
         config = yaml.safe_load(read_text(folder / CONFIG))
     except yaml.YAMLError:

@@ -35,6 +35,7 @@ def signed(value: float | None, places: int = 1) -> str:
 
 def change(value: float) -> str:
     """A difference that keeps its sign, however small."""
+    value = round(value, 9)
     return signed(value, _places([value], [0], 1))
 
 
@@ -42,16 +43,13 @@ def span(interval: Interval | None) -> str:
     return UNKNOWN if interval is None else " to ".join(map(score, interval))
 
 
-def signed_span(interval: Interval | None, places: int = 1) -> str:
-    return UNKNOWN if interval is None else " to ".join(signed(end, places) for end in interval)
-
-
 def lift(comparison: Comparison, margin: float) -> tuple[str, str]:
     """The delta and its interval, with as many decimals as it takes to agree with the verdict."""
-    places = _places(comparison.ci or (), (0, margin, -margin), 1)
+    places = _places(comparison.ci or [round(comparison.delta or 0, 9)], (0, margin, -margin), 1)
     if comparison.ci and round(comparison.ci[0], places) == round(comparison.ci[1], places):
         places = max(places, _significant(comparison.ci[1] - comparison.ci[0], 1))
-    return signed(comparison.delta, places), signed_span(comparison.ci, places)
+    interval = " to ".join(signed(end, places) for end in comparison.ci) if comparison.ci else UNKNOWN
+    return signed(comparison.delta, places), interval
 
 
 def p_value(p: float | None, alpha: float) -> str:
@@ -85,6 +83,8 @@ def number(value: Figure | str | float | None) -> str:
             return value
         case int():
             return f"{value:,}"
+    if not isfinite(value):
+        return UNKNOWN
     return f"{value:,.{max(1, min(6, _significant(value, 2)))}f}"
 
 

@@ -19,13 +19,14 @@ def summary(run: Run, pairs: Pairs) -> list[Block]:
     return [
         *_opening(run),
         *_findings(result, pairs),
+        *_warnings(result),
         *_arms(result),
         *_few_items(result, pairs),
         *_missing(run),
         *_metrics(result),
         *_families(result),
         *(block for table in result.tables for block in from_table(table)),
-        *_caveats(result),
+        *_excluded(result),
     ]
 
 
@@ -70,7 +71,7 @@ def _arms(result: Result) -> Iterator[Block]:
     columns = {
         "Arm": list(result.arms),
         "Score": [numbers.score(arm.mean) for arm in arms],
-        "Interval": [numbers.span(arm.ci) for arm in arms],
+        "95% interval": [numbers.span(arm.ci) for arm in arms],
         "Scored": [f"{arm.scored:,}" for arm in arms],
         "Missing": [f"{arm.missing:,}" for arm in arms],
         "Tokens in": [numbers.number(arm.answering.input_tokens) for arm in arms],
@@ -78,7 +79,7 @@ def _arms(result: Result) -> Iterator[Block]:
         "Cost": [numbers.dollars(arm.answering.cost_usd) for arm in arms],
     }
     if not any(arm.ci for arm in arms):
-        del columns["Interval"]
+        del columns["95% interval"]
     yield Heading("Arms")
     yield Grid(list(columns), list(zip(*columns.values(), strict=True)), range(1, len(columns)))
     if notes := list(_arm_notes(result)):
@@ -119,7 +120,7 @@ def _few_items(result: Result, pairs: Pairs) -> Iterator[Block]:
         trials = pairs.trials(arm, item)
         if (score := mean_score(trials)) is not None:
             return numbers.score(score)
-        if any(record.missing for record in trials):
+        if any(record.grade is None for record in trials):
             return "missing"
         return next((record.grade.label for record in trials if record.grade and record.grade.label), "no score")
 
@@ -178,10 +179,13 @@ def _families(result: Result) -> Iterator[Block]:
             yield Paragraph(f"On {', '.join(models)}. Corrected within this table ({method}).", "muted")
 
 
-def _caveats(result: Result) -> Iterator[Block]:
+def _excluded(result: Result) -> Iterator[Block]:
     if result.excluded:
         yield Heading(f"Left out before the run: {counted(len(result.excluded), 'item')}")
         yield Bullets([f"{item}: {reason}" for item, reason in result.excluded.items()])
+
+
+def _warnings(result: Result) -> Iterator[Block]:
     if result.warnings:
         yield Heading("Warnings")
         yield Bullets(result.warnings, "warning")

@@ -1,5 +1,6 @@
 """Reports in a terminal or a CI log. Text reaches rich only as `Text`, so it is never read as markup."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rich import box
@@ -11,13 +12,14 @@ from rich.text import Text
 
 from dokimi.core.result import Run, Table
 from dokimi.report import sections, verdicts
-from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, from_table, shorten
+from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, Plot, from_table, shorten
 from dokimi.report.pairs import Pairs
 from dokimi.report.text import line, safe
 
 MAX_ROWS = 40
 MAX_PROSE_WIDTH = 100
 
+_CI_COMMAND = re.compile(r"^\s*(?=::)|##(?=(?:vso)?\[)")
 _TONES = {"plain": "", "muted": "dim", "warning": "yellow"}
 _VERDICTS = {"helps": "green", "hurts": "red", "no_effect": "blue", "inconclusive": "yellow", "incomplete": "magenta"}
 
@@ -37,25 +39,34 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def show_blocks(blocks: Iterable[Block], console: Console) -> None:
-    """Lines go out without padding at their ends, and in the console's own encoding."""
+    """Lines go out without padding at their ends, which rich would add to tables."""
     lines = []
-    for block in blocks:
+    shown = [block for block in blocks if not isinstance(block, Plot)]
+    for n, block in enumerate(shown):
+        if n and _apart(shown[n - 1], block):
+            lines.append(Text())
         for part in _parts(block, console):
             width = console.width if isinstance(block, Grid) else min(console.width, MAX_PROSE_WIDTH)
             for segments in console.render_lines(part, console.options.update_width(width), pad=False):
-                lines.append(Text.assemble(*((_encodable(s.text, console), s.style or "") for s in segments)))
+                lines.append(Text.assemble(*((_printable(s.text, console), s.style or "") for s in segments)))
                 lines[-1].rstrip()
     console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _encodable(text: str, console: Console) -> str:
+def _apart(above: Block, below: Block) -> bool:
+    return isinstance(above, Finding | Grid) or isinstance(below, Heading | Finding)
+
+
+def _printable(text: str, console: Console) -> str:
+    """In the console's encoding, and with a backslash in whatever a CI runner would take for a command."""
+    text = _CI_COMMAND.sub(r"\g<0>\\", text)
     return text.encode(console.encoding, "replace").decode(console.encoding)
 
 
 def _parts(block: Block, console: Console) -> Iterator[RenderableType]:
     match block:
         case Heading():
-            yield Text("\n" + line(block.text), "bold")
+            yield Text(line(block.text), "bold")
         case Paragraph():
             yield Text(line(block.text), _TONES[block.tone])
         case Bullets():
@@ -63,7 +74,7 @@ def _parts(block: Block, console: Console) -> Iterator[RenderableType]:
         case Finding():
             colour = _VERDICTS.get(block.verdict or "", "")
             tag = f"{verdicts.label(block.verdict).upper()}: " if block.verdict else ""
-            yield Text.assemble("\n", (tag, f"bold {colour}"), (line(block.headline), "bold"))
+            yield Text.assemble((tag, f"bold {colour}"), (line(block.headline), "bold"))
             for text in (block.figures, *block.remarks):
                 yield Padding(Text(line(text)), (0, 0, 0, 2))
         case Grid():

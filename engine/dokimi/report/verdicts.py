@@ -37,12 +37,10 @@ def _figures(comparison: Comparison, result: Result) -> str:
     if comparison.delta is None:
         return "No item has a score in both arms."
     delta, interval = numbers.lift(comparison, result.margin)
-    parts = [f"{delta} points"]
-    if comparison.verdict:
-        p = numbers.p_value(comparison.p_adjusted, result.alpha)
-        parts.append(f"{numbers.level(result.alpha)} interval {interval}")
-        parts.append(f"p < {p[1:]}" if p[0] == "<" else f"p = {p}" if p[0].isdigit() else f"p {p}")
-    return ", ".join(parts)
+    if not comparison.verdict:
+        return f"{delta} points"
+    p = f"p = {numbers.p_value(comparison.p_adjusted, result.alpha)}".replace("= <", "< ")
+    return f"{delta} points, {numbers.level(result.alpha)} interval {interval}, {p}"
 
 
 def _pairs(c: Comparison) -> Iterator[str]:
@@ -62,12 +60,13 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
         if causes:
             yield f"Missing cells: {numbers.tally(causes)}."
         if c.bounds:
-            yield f"With the gaps filled, the difference could be anything from {numbers.signed_span(c.bounds)}."
+            low, high = map(numbers.change, c.bounds)
+            yield f"With the gaps filled, the difference could be anything from {low} to {high}."
         yield "Remove the cause and run it again to fill them."
     elif c.verdict == "inconclusive":
-        needed = f"About {c.items_needed:,} items in all would" if c.items_needed else "More items are needed to"
+        needed = f"About {c.items_needed:,} items in all should" if c.items_needed else "More items are needed to"
         yield f"{needed} settle it. This is not evidence of no effect."
-    elif c.verdict == "no_effect" and c.p_adjusted is not None and c.p_adjusted < result.alpha:
+    elif c.verdict == "no_effect" and c.p_adjusted is not None and c.p_adjusted <= result.alpha:
         yield "The difference is significant, but smaller than the margin."
 
 
@@ -75,12 +74,15 @@ def _price(added: Added | None) -> Iterator[str]:
     if added is None:
         return
     tokens = f"{numbers.signed(added.input, 0)} input and {numbers.signed(added.output, 0)} output tokens"
+    if added.input is None and added.output is None:
+        tokens = "tokens unknown"
     if added.cost_usd is None:
         yield f"Added per attempt: {tokens}; cost unknown."
     elif thousand := round(1000 * added.cost_usd, 6):
-        yield f"Added per attempt: {tokens}; {'+' if thousand > 0 else '-'}{numbers.dollars(abs(thousand))} per 1,000."
+        cost = f"{numbers.dollars(abs(thousand))} {'more' if thousand > 0 else 'less'}"
+        yield f"Added per attempt: {tokens}; {cost} per 1,000."
     else:
-        yield f"Added per attempt: {tokens}; no added cost."
+        yield f"Added per attempt: {tokens}; no extra cost."
 
 
 def name(comparison: Comparison) -> str:
