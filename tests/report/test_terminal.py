@@ -41,7 +41,10 @@ def test_the_verdict_names_the_model_and_prices_the_lift():
     [
         ({"verdict": "hurts"}, "HURTS: On tiny-model, skill scores lower"),
         ({"verdict": "no_effect", "p_adjusted": 0.05}, "significant, but smaller than the margin"),
-        ({"verdict": "inconclusive", "items_needed": 1200}, "About 1,200 items in all should settle it"),
+        (
+            {"verdict": "inconclusive", "items_needed": 1200},
+            "About 1,200 items in all, if they go like these, should settle it",
+        ),
         ({"verdict": "incomplete", "lost": 2, "bounds": (-0.01, 60)}, "anything from -0.01 to +60.0"),
         ({"verdict": "incomplete", "n": 0, "delta": None, "ci": None}, "No item has a score in both arms"),
     ],
@@ -55,7 +58,7 @@ def test_missing_cells_have_a_cause_and_do_not_make_an_arm_look_cheap():
     cells = records([0] * 8, [100] * 2 + [None] * 6)
     text = words(run(cells, comparisons=[comparison(verdict="incomplete", n=2, lost=6)], stopped=stopped))
     assert "The run stopped early (quota): Out of credit." in text
-    assert "No pair for 6 of 8 items. Missing cells: 6 provider_error." in text
+    assert "No pair for 6 of 8 items. No verdict is given past 10%. Missing cells: 6 provider_error." in text
     assert "provider_error: 6 in skill. Item q2: HTTP 503" in text
     assert "+400 input" in text
 

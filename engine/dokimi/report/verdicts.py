@@ -55,7 +55,11 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
         if name in result.arms:
             causes.update(result.arms[name].causes)
     if c.lost:
-        yield f"No pair for {c.lost:,} of {counted(c.n + c.lost, 'item')}."
+        from dokimi.stats.verdicts import MOST_LOST
+
+        too_many = c.verdict == "incomplete" and c.lost > MOST_LOST * (c.n + c.lost)
+        rule = f" No verdict is given past {MOST_LOST:.0%}." if too_many else ""
+        yield f"No pair for {c.lost:,} of {counted(c.n + c.lost, 'item')}.{rule}"
     if c.verdict == "incomplete":
         if causes:
             yield f"Missing cells: {numbers.tally(causes)}."
@@ -64,7 +68,11 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
             yield f"With the gaps filled, the difference could be anything from {low} to {high}."
         yield "Remove the cause and run it again to fill them."
     elif c.verdict == "inconclusive":
-        needed = f"About {c.items_needed:,} items in all should" if c.items_needed else "More items are needed to"
+        needed = (
+            f"About {c.items_needed:,} items in all, if they go like these, should"
+            if c.items_needed
+            else "More items are needed to"
+        )
         yield f"{needed} settle it. This is not evidence of no effect."
     elif c.verdict == "no_effect" and c.p_adjusted is not None and c.p_adjusted <= result.alpha:
         yield "The difference is significant, but smaller than the margin."
