@@ -76,6 +76,7 @@ class Experiment(Settings):
     harness: Harness | None = Field(None, description="Default: the one that suits the suite.")
     model: Model
     judge: Judge | None = Field(None, description="Default: the one that suits the suite.")
+    withhold: tuple[OutputPath, ...] = Field((), description="More files and folders that no arm may deliver.")
     trials: int = Field(1, ge=1, le=1000, description="Attempts at each item in each arm.")
     seed: int = Field(0, ge=0, description="Fixes the order of work and the resampling.")
     stop: Literal["all"] = Field("all", description="When to stop.")

@@ -147,6 +147,10 @@ class Plugin(Node):
         return handler(schema)
 
 
+def base_of(group: str) -> type[Plugin] | None:
+    return next((base for base in Plugin.__subclasses__() if base.group == group), None)
+
+
 def misplaced(place: tuple[str | int, ...], problem: str) -> PydanticCustomError:
     """A validation error at a place below the node that is being built."""
     return PydanticCustomError("dokimi", "{problem}", {"place": place, "problem": problem})

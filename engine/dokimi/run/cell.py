@@ -1,0 +1,91 @@
+"""The work on one unit: arm -> context, harness -> attempt, judge -> grade, each stored as it finishes."""
+
+import time
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any
+
+from dokimi.core.chat import Reply, Request, Usage
+from dokimi.core.context import Context
+from dokimi.core.contracts import Judge, Model
+from dokimi.core.item import Item
+from dokimi.core.record import Attempt
+from dokimi.run.calls import Calls
+from dokimi.run.plan import PlannedArm
+from dokimi.run.slots import Unit
+from dokimi.run.store import Store
+
+
+class Meter:
+    """Passes calls on, and adds up what they use."""
+
+    def __init__(self, calls: Calls, priority: int = 0) -> None:
+        self._calls, self._priority = calls, priority
+        self._usage: Usage | None = None
+
+    async def ask(self, model: Model, request: Request) -> Reply:
+        reply = await self._calls.ask(model, request, self._priority)
+        self._add(reply.usage)
+        return reply
+
+    def charge(self, usage: Usage) -> None:
+        self._calls.charge(usage)
+        self._add(usage)
+
+    def _add(self, usage: Usage) -> None:
+        self._usage = usage if self._usage is None else self._usage + usage
+
+    def take_usage(self) -> Usage:
+        usage, self._usage = self._usage, None
+        return usage or _NOTHING
+
+
+_NOTHING = Usage()
+
+
+class LiveCell(Meter):
+    def __init__(self, item: Item, trial: int, calls: Calls, store: Store, priority: int) -> None:
+        super().__init__(calls, priority)
+        self.item, self.trial = item, trial
+        self.stack = AsyncExitStack()
+        self.held: dict[str, Any] = {}
+        self._store = store
+
+    def keep(self, data: bytes) -> str:
+        return self._store.keep(data)
+
+    def recall(self, key: str) -> bytes:
+        return self._store.recall(key)
+
+
+def for_item(context: Context, item: Item) -> Context:
+    return replace(context, prompt=item.prompt, files=(*item.files, *context.files))
+
+
+async def make_attempt(arm: PlannedArm, cell: LiveCell) -> Attempt:
+    started = time.monotonic()
+    context = for_item(arm.context, cell.item)
+    for change in arm.changes:
+        context = await change.apply(cell.item, context)
+    attempt = await context.harness.attempt(context, cell)
+    text = attempt.text
+    for step in context.post:
+        text = step(text)
+    metrics = {**context.metrics, **attempt.metrics}
+    seconds = round(time.monotonic() - started, 3)
+    return replace(attempt, text=text, metrics=metrics, usage=cell.take_usage(), seconds=seconds)
+
+
+async def attempt_unit(unit: Unit, cell: LiveCell, store: Store, run: int) -> None:
+    for slot in unit.slots:
+        if slot.attempt is None:
+            attempt = await make_attempt(slot.arm, cell)
+            slot.attempt, slot.record.attempt = store.put(slot.key, run, attempt), attempt
+
+
+async def grade_unit(unit: Unit, judge: Judge, cell: LiveCell, store: Store, run: int) -> None:
+    attempts = [slot.record.attempt for slot in unit.slots if slot.record.attempt]
+    grades = await judge.grade_together(attempts, cell)
+    for slot, key, grade in reversed(list(zip(unit.slots, unit.grade_keys(), grades, strict=True))):
+        grade = replace(grade, usage=cell.take_usage())
+        slot.grade, slot.record.grade, slot.record.missing = store.put(key, run, grade), grade, None

@@ -1,0 +1,64 @@
+"""A plan's records, summed up as its result."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+from dokimi.core.chat import Usage
+from dokimi.core.record import Record
+from dokimi.core.result import ArmResult, Result, Stop
+from dokimi.run.analysis import compare, summarize_arm
+from dokimi.run.plan import Plan
+from dokimi.run.receipt import make_receipt
+
+
+def conclude(
+    plan: Plan,
+    records: Sequence[Record],
+    excluded: Mapping[str, str],
+    warnings: Sequence[str],
+    stopped: Stop | None,
+    spent: Usage,
+    spent_before: Usage,
+) -> Result:
+    experiment, suite = plan.experiment, plan.experiment.suite
+    by_arm: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        by_arm[record.arm].append(record)
+    arms = {
+        name: summarize_arm(
+            by_arm[name], subject=arm.subject, harness=arm.context.harness.label, notes=arm.context.notes
+        )
+        for name, arm in plan.arms.items()
+    }
+    models = {name: arm.subject for name, arm in plan.arms.items()}
+    items = [item for item in plan.items if item.id not in excluded]
+    return Result(
+        name=experiment.name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seconds=0,
+        design=suite.design,
+        suite=suite.label,
+        judge=plan.judge.label,
+        items=len(items),
+        trials=experiment.trials,
+        seed=experiment.seed,
+        **experiment.stats.model_dump(),
+        arms=arms,
+        comparisons=compare(
+            records, plan.pairs, models=models, stats=experiment.stats, seed=experiment.seed, design=suite.design
+        ),
+        tables=list(suite.summarize(items, records)),
+        excluded=dict(excluded),
+        warnings=list(dict.fromkeys([*plan.warnings, *warnings, *_mixed_models(arms)])),
+        stopped=stopped,
+        calls=spent.calls - spent_before.calls,
+        cost_usd=None if spent.cost_usd is None else spent.cost_usd - (spent_before.cost_usd or 0),
+        receipt=make_receipt(plan, records),
+    )
+
+
+def _mixed_models(arms: Mapping[str, ArmResult]) -> Iterator[str]:
+    for arm in arms.values():
+        if len(arm.served) > 1:
+            yield f"{arm.subject} was served by several models in one run: {', '.join(arm.served)}."

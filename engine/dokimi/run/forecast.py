@@ -1,0 +1,107 @@
+"""What is left to do once the store has been asked, and what it should cost."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from dokimi.core.chat import Usage
+from dokimi.core.contracts import Estimate, Model
+from dokimi.core.errors import BadInput
+from dokimi.core.plugin import Outline
+from dokimi.run.cell import for_item
+from dokimi.run.plan import Plan, unset_variables
+from dokimi.run.slots import Unit, make_units, restore
+from dokimi.run.store import Store
+
+SAMPLE = 500
+
+
+@dataclass
+class Forecast:
+    cells: int = 0
+    attempts: int = 0
+    """Like `grades`, those that are still to be made."""
+    grades: int = 0
+    usage: dict[tuple[str, str], Usage] = field(default_factory=dict)
+    """By role (answering or judging) and model."""
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.usage.values(), Usage())
+
+
+def preview(plan: Plan) -> Forecast:
+    """The forecast for a plan, without making a store."""
+    check_priced(plan)
+    units = make_units(plan)
+    with closing(Store(plan.experiment.store, create=False)) as store:
+        restore(units, store, plan.experiment)
+    return forecast(plan, units)
+
+
+def forecast(plan: Plan, units: Sequence[Unit]) -> Forecast:
+    """Long suites are priced from an even sample of their cells."""
+    found = Forecast(cells=sum(len(unit.slots) for unit in units))
+    for arm in plan.arms.values():
+        items = [unit.item for unit in units for slot in unit.slots if slot.arm is arm and not slot.attempt]
+        found.attempts += len(items)
+        sample = items[:: len(items) // SAMPLE + 1]
+        estimates = (
+            call for item in sample for call in arm.context.harness.estimate(item, for_item(arm.context, item))
+        )
+        _add(found, "answering", estimates, len(items) / max(len(sample), 1))
+    items = [unit.item for unit in units if not unit.graded for _ in unit.slots]
+    found.grades = len(items)
+    sample = items[:: len(items) // SAMPLE + 1]
+    _add(
+        found,
+        "judging",
+        (call for item in sample for call in plan.judge.estimate(item)),
+        len(items) / (len(sample) or 1),
+    )
+    return found
+
+
+def _add(found: Forecast, role: str, estimates: Iterable[Estimate], scale: float) -> None:
+    by_model: defaultdict[str, list[Estimate]] = defaultdict(list)
+    for estimate in estimates:
+        by_model[estimate.model.label].append(estimate)
+    for label, calls in by_model.items():
+        # Priced per average call, since some models charge more for long prompts.
+        read, written = (sum(sizes) // len(calls) for sizes in zip(*((c.input, c.output) for c in calls), strict=True))
+        price, count = calls[0].model.cost(Usage(1, read, written)), round(len(calls) * scale)
+        usage = Usage(count, read * count, written * count, cost_usd=None if price is None else price * count)
+        found.usage[role, label] = found.usage.get((role, label), Usage()) + usage
+
+
+def needed(plan: Plan, units: Sequence[Unit]) -> list[Outline]:
+    """The outlines of the plugins that still have work, so that stored work needs no key."""
+    arms = {slot.arm.name for unit in units for slot in unit.slots if not slot.attempt}
+    grading = [*plan.suite_outlines, *plan.judge_outlines] if not all(unit.graded for unit in units) else []
+    return [*grading, *(outline for name in arms for outline in plan.arms[name].outlines)]
+
+
+def check_ready(plan: Plan, units: Sequence[Unit]) -> None:
+    """Refuse, before anything is spent, a run that could not finish or whose budget could not be kept."""
+    if unset := unset_variables(needed(plan, units)):
+        raise BadInput(f"this run needs {' and '.join(unset)}. Set that in the environment, or choose another model.")
+    check_priced(plan)
+
+
+def check_priced(plan: Plan) -> None:
+    if plan.experiment.budget.usd is None:
+        return
+    asked = [call.model for arm in plan.arms.values() for call in _first_calls(plan, arm.name)]
+    for model in [*asked, *(part for part in plan.judge.parts() if isinstance(part, Model))]:
+        if model.cost(Usage(1, 1, 1)) is None:
+            raise BadInput(
+                "budget.usd",
+                f"the price of {model.label} is unknown, so this budget could not be kept. "
+                "Give the model a `price`, or use budget.calls.",
+            )
+
+
+def _first_calls(plan: Plan, arm: str) -> Iterable[Estimate]:
+    context, item = plan.arms[arm].context, plan.items[0]
+    return context.harness.estimate(item, for_item(context, item))

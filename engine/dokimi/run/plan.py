@@ -1,0 +1,200 @@
+"""An experiment, resolved and checked. Making a plan reads content, and starts or spends nothing."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from dokimi.core.context import Context
+from dokimi.core.contracts import Arm, Harness, Judge, Model
+from dokimi.core.errors import BadInput, unknown
+from dokimi.core.experiment import Experiment
+from dokimi.core.files import digest_files
+from dokimi.core.hashing import digest
+from dokimi.core.item import Item
+from dokimi.core.plugin import Outline, Plugin
+from dokimi.run.store import store_file
+
+BASELINE = "baseline"
+MAX_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class PlannedArm:
+    name: str
+    changes: tuple[Arm, ...]
+    """The arm itself, then those of `every_arm`."""
+    context: Context
+    key: str
+    """A hash of all that the arm contributes to an attempt. It does not hold the arm's name."""
+    artifacts: Mapping[str, str]
+    """The hash of each skill's whole bundle."""
+
+    @property
+    def subject(self) -> str:
+        return (self.context.model if self.context.harness.uses_model else self.context.harness).label
+
+    @cached_property
+    def subject_key(self) -> str:
+        return digest(self.context.model.fingerprint() if self.context.harness.uses_model else None)
+
+    @cached_property
+    def outlines(self) -> list[Outline]:
+        harness = self.context.harness
+        return outlines([*self.changes, harness, *([self.context.model] if harness.uses_model else [])])
+
+    @cached_property
+    def live(self) -> bool:
+        return any(outline.live for outline in self.outlines)
+
+
+@dataclass(frozen=True)
+class Plan:
+    experiment: Experiment
+    """With the harness and the judge filled in."""
+    judge: Judge
+    items: Sequence[Item]
+    arms: Mapping[str, PlannedArm]
+    """The control comes first."""
+    pairs: Sequence[tuple[str, str]]
+    """Each comparison, as (arm, against)."""
+
+    @property
+    def contexts(self) -> dict[str, Context]:
+        return {name: arm.context for name, arm in self.arms.items()}
+
+    @cached_property
+    def judge_key(self) -> str:
+        return digest(self.judge.fingerprint())
+
+    @cached_property
+    def suite_outlines(self) -> list[Outline]:
+        return outlines([self.experiment.suite])
+
+    @cached_property
+    def judge_outlines(self) -> list[Outline]:
+        return outlines([self.judge])
+
+    @cached_property
+    def outlines(self) -> list[Outline]:
+        arms = [outline for arm in self.arms.values() for outline in arm.outlines]
+        return [*self.suite_outlines, *arms, *self.judge_outlines]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found = [warning for outline in self.outlines for warning in outline.warnings]
+        found += [warning for arm in self.arms.values() for warning in arm.context.warnings]
+        found += self.experiment.suite.review(self.items, self.contexts)
+        return list(dict.fromkeys(found))
+
+
+def outlines(plugins: Iterable[Plugin]) -> list[Outline]:
+    return [part.outline() for plugin in plugins for part in plugin.parts()]
+
+
+def unset_variables(found: Iterable[Outline]) -> list[str]:
+    return sorted({name for outline in found for name in outline.variables if not os.environ.get(name)})
+
+
+def make_plan(experiment: Experiment) -> Plan:
+    suite = experiment.suite
+    items = suite.items()
+    _check_items(items)
+    arms = _named_arms(experiment)
+    if (cells := len(items) * len(arms) * experiment.trials) > MAX_CELLS:
+        raise BadInput(f"items x arms x trials makes {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the run.")
+    wanted = (part.default_harness for arm in arms.values() for part in arm.parts() if isinstance(part, Arm))
+    harness = experiment.harness or _default(Harness, next(filter(None, wanted), suite.default_harness))
+    judge = experiment.judge or _default(Judge, suite.default_judge(items))
+    experiment = experiment.model_copy(update={"harness": harness, "judge": judge})
+
+    planned: dict[str, PlannedArm] = {}
+    twins: Counter[str] = Counter()
+    for name, arm in arms.items():
+        with _at(f"arms.{name}"):
+            arms[name] = arm = arm.bind(name, arms)
+            one = plan_arm(experiment, name, (arm, *experiment.every_arm), harness)
+            one.context.harness.check(items)
+        # Identical arms get independent samples, or an A/A test would show no noise.
+        planned[name] = replace(one, key=digest([one.key, twins[one.key]]))
+        twins[one.key] += 1
+    judge.check(items)
+    _check_blind(judge, planned.values())
+    control, *others = arms
+    pairs = [(name, control) for name in others]
+    pairs += [(other, name) for name in others for other in arms[name].control_for() if other != control]
+    return Plan(experiment, judge, items, planned, pairs)
+
+
+def plan_arm(experiment: Experiment, name: str, changes: tuple[Arm, ...], harness: Harness) -> PlannedArm:
+    own = (store_file(experiment.store), *([experiment.out] if experiment.out else []))
+    withheld = (*experiment.suite.withheld(), *experiment.withhold, *own)
+    context = Context(experiment.model, harness, experiment.product, withheld)
+    for change in changes:
+        context = change.setup(context)
+    artifacts = {f"skill {skill.name}": digest_files(skill.files) for skill in context.skills}
+    bundles = [digest_files(skill.files) for skill in context.skills]
+    context = context.harness.prepare(context)
+    applies = any(type(change).apply is not Arm.apply for change in changes)
+    key = {
+        "changes": [change.fingerprint() for change in changes],
+        "harness": context.harness.fingerprint(),
+        "model": context.model.fingerprint() if context.harness.uses_model else None,
+        "product": context.product.model_dump() if context.product and applies else None,
+        "text": [context.system, context.passages, context.schema],
+        "tools": [[tool.name, tool.description, dict(tool.parameters)] for tool in context.tools],
+        "files": [digest_files(context.files), *bundles],
+    }
+    return PlannedArm(name, changes, context, digest(key), artifacts)
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(place, error) from error
+
+
+def _default(role: type[Harness | Judge], kind: str) -> Any:
+    try:
+        return role.build(kind)
+    except ValidationError as error:
+        key = ".".join(map(str, (role.group, *error.errors()[0]["loc"])))
+        fix = "judge=sonnet (or gpt, gemini, ...)" if key == "judge.model" else f"{role.group}={kind} {key}=..."
+        raise BadInput(role.group, f"this suite needs the {role.group} `{kind}`, with `{key}`. Add {fix}") from error
+
+
+def _check_items(items: Sequence[Item]) -> None:
+    if not items:
+        raise BadInput("suite", "there are no items. Add some, or check the suite's path and filters.")
+    name, count = Counter(item.id for item in items).most_common(1)[0]
+    if count > 1:
+        raise BadInput("suite", f'the id "{name}" is used {count} times. Give each item its own id.')
+
+
+def _named_arms(experiment: Experiment) -> dict[str, Arm]:
+    given = {**(experiment.suite.default_arms() or {BASELINE: Arm.build(BASELINE)}), **experiment.arms}
+    arms = {name: arm for name, arm in given.items() if arm is not None}
+    if not arms:
+        raise BadInput("arms", "there is no arm. Add one, such as +arms.skill=skill:PATH.")
+    control = experiment.against or (BASELINE if BASELINE in arms else next(iter(arms)))
+    if control not in arms:
+        raise BadInput("against", unknown("arm", control, arms))
+    return {control: arms[control], **arms}
+
+
+def _check_blind(judge: Judge, arms: Iterable[PlannedArm]) -> None:
+    graders = {part.identity for part in judge.parts() if isinstance(part, Model)}
+    for arm in arms:
+        if arm.context.harness.uses_model and arm.context.model.identity in graders and not judge.may_judge_itself:
+            raise BadInput(
+                "judge",
+                f"{arm.subject} would grade its own answers, which inflates scores. "
+                "Choose another judge, or set judge.allow_self=true.",
+            )

@@ -1,0 +1,153 @@
+"""One command's store, budget and connections. A study runs several plans in one session."""
+
+import asyncio
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from dokimi.core.cell import Asker
+from dokimi.core.contracts import Harness
+from dokimi.core.errors import BadInput, Halt
+from dokimi.core.experiment import Settings
+from dokimi.core.hashing import digest
+from dokimi.core.item import Item
+from dokimi.core.record import Record
+from dokimi.core.resources import resources
+from dokimi.core.result import Run
+from dokimi.run.calls import Calls
+from dokimi.run.cell import Meter
+from dokimi.run.conclude import conclude
+from dokimi.run.forecast import check_ready
+from dokimi.run.plan import Plan, plan_arm
+from dokimi.run.schedule import Progress, Scheduler
+from dokimi.run.slots import Unit, make_units, restore
+from dokimi.run.store import Store
+
+
+class Session:
+    def __init__(self, settings: Settings, store: Store, progress: Progress) -> None:
+        self.settings, self.store, self.progress = settings, store, progress
+        self.calls = Calls(settings.budget, settings.concurrency)
+        self._cancels: set[Callable[[], object]] = set()
+        self._memo_run: int | None = None
+
+    def interrupt(self) -> None:
+        """Stop spending now. Runs still return, with all that had finished."""
+        self.calls.halt(Halt("interrupted", "The run was interrupted. Run the command again to resume."))
+        for cancel in list(self._cancels):
+            cancel()
+
+    async def run(self, plan: Plan) -> Run:
+        started, spent = time.monotonic(), self.calls.spent
+        units = self._restored(plan)
+        check_ready(plan, units)
+        run = self.store.begin_run()
+
+        async def probe(items: Sequence[Item], harness: Harness) -> Sequence[Record]:
+            experiment = plan.experiment.model_copy(update={"trials": 1})
+            arm = plan_arm(experiment, harness.label, (), harness)
+            trial = replace(plan, experiment=experiment, items=items, arms={arm.name: arm}, pairs=())
+            probes = self._restored(trial)
+            await self._fill(trial, probes, run)
+            return _records(trial, probes)
+
+        screening = await plan.experiment.suite.screen(plan.items, plan.contexts, probe)
+        excluded = {} if self.calls.halted else screening.excluded
+        units = [unit for unit in units if unit.item.id not in excluded]
+        if not units:
+            raise BadInput("every item was left out", "; ".join(f"{name}: {why}" for name, why in excluded.items()))
+        scheduler = await self._fill(plan, units, run)
+
+        records = _records(plan, units)
+        warnings = [*screening.warnings, *scheduler.warnings]
+        result = conclude(plan, records, excluded, warnings, scheduler.stopped, self.calls.spent, spent)
+        result.seconds = round(time.monotonic() - started, 3)
+        if result.exit_status != 3:
+            # From here on, their attempts with live tools are no longer something to resume.
+            resumed = {slot.attempt.run for unit in units for slot in unit.slots if slot.attempt and slot.arm.live}
+            for number in resumed:
+                self.store.finish_run(number)
+        return Run(result, records, plan.experiment.model_dump(mode="json"), self.store.recall)
+
+    async def remember(self, identity: object, make: Callable[[Asker], Awaitable[Any]]) -> Any:
+        """A study's own paid step, as JSON: made once under the budget, then read from the store at any age.
+
+        `identity` is JSON for all that determines it. Raises `Failure` or `Halt`, and then stores nothing.
+        """
+        key = digest(["study", identity])
+        if not self.settings.fresh:
+            for _, _, value in self.store.newest([key]):
+                return value
+        task = asyncio.ensure_future(make(Meter(self.calls)))
+        try:
+            with self._cancellable(task.cancel):
+                value = await task
+        except asyncio.CancelledError:
+            if self.calls.halted:
+                raise self.calls.halted from None
+            raise
+        self._memo_run = self._memo_run or self.store.begin_run()
+        self.store.put(key, self._memo_run, value)
+        return value
+
+    def _restored(self, plan: Plan) -> list[Unit]:
+        units = make_units(plan)
+        restore(units, self.store, self.settings)
+        return units
+
+    async def _fill(self, plan: Plan, units: Sequence[Unit], run: int) -> Scheduler:
+        scheduler = Scheduler(plan, self.calls, self.store, run, self.progress)
+        with self._cancellable(scheduler.cancel):
+            await scheduler.fill(units)
+        return scheduler
+
+    @contextmanager
+    def _cancellable(self, cancel: Callable[[], object]) -> Iterator[None]:
+        self._cancels.add(cancel)
+        try:
+            yield
+        finally:
+            self._cancels.discard(cancel)
+
+
+def _records(plan: Plan, units: Sequence[Unit]) -> list[Record]:
+    """In the suite's own order."""
+    items, arms = ({name: n for n, name in enumerate(names)} for names in ((i.id for i in plan.items), plan.arms))
+    records = (slot.record for unit in units for slot in unit.slots)
+    return sorted(records, key=lambda record: (items[record.item], arms[record.arm], record.trial))
+
+
+@contextmanager
+def _interruptible(session: Session) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM ends the work in good order; one that comes seconds later ends the process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop, first = asyncio.get_running_loop(), list[float]()
+
+    def handle(number: int, frame: object) -> None:
+        if not first:
+            first.append(time.monotonic())
+            loop.call_soon_threadsafe(session.interrupt)
+        elif time.monotonic() - first[0] > 2:
+            raise KeyboardInterrupt
+
+    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@asynccontextmanager
+async def open_session(settings: Settings, progress: Progress = lambda done, total: None) -> AsyncIterator[Session]:
+    with closing(Store(settings.store)) as store:
+        session = Session(settings, store, progress)
+        with _interruptible(session):
+            async with resources():
+                yield session
