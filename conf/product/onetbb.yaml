@@ -1,0 +1,5 @@
+key: onetbb
+name: oneTBB
+description: A C++ library for task parallelism on multi-core processors.
+repo: uxlfoundation/oneTBB
+context7_id: /uxlfoundation/onetbb

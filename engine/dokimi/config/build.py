@@ -1,0 +1,59 @@
+"""Composed data becomes typed objects here, once."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticCustomError
+
+from dokimi.config.compose import Composer, Invocation
+from dokimi.config.guard import Place, dotted
+from dokimi.config.layers import Layers
+from dokimi.config.sources import shown
+from dokimi.core.chat import Json
+from dokimi.core.errors import BadInput
+from dokimi.core.experiment import Experiment
+from dokimi.core.files import MANIFEST_NAME
+
+N = TypeVar("N", bound=BaseModel)
+
+
+def load(words: Iterable[str | Path]) -> Experiment:
+    """The experiment that these words of a command line describe: a manifest's path and overrides."""
+    composer = Composer(Invocation.parse(words))
+    return build(composer, composer.compose())
+
+
+def build(composer: Composer, layers: Layers) -> Experiment:
+    data = {key: value for key, value in layers.data.items() if key != "hydra" and value is not None}
+    if manifest := composer.manifest:
+        data.setdefault("name", manifest.parent.name if manifest.name == MANIFEST_NAME else manifest.stem)
+        if isinstance(withheld := data.get("withhold", []), list):
+            data["withhold"] = [*withheld, str(manifest)]
+    if out := layers.get(("hydra", "run", "dir")):
+        data.setdefault("out", out)
+    return validate(Experiment, data, composer, layers)
+
+
+def validate(cls: type[N], data: Json, composer: Composer, layers: Layers) -> N:
+    """Check composed data against a node's schema, and build it. The first fault is the one message."""
+    try:
+        composer.check(cls, data)
+        return cls.model_validate(data, context=composer)
+    except PydanticCustomError as error:
+        place, problem = _fault({"loc": (), "ctx": error.context})
+    except ValidationError as error:
+        place, problem = _fault(error.errors()[0])
+    origin = layers.origin(place)
+    if origin.endswith(".yaml") and "conf" in Path(origin).parts and layers.get(place) is None:
+        # A key that a preset leaves open is the manifest's or the command line's to give.
+        origin = shown(composer.manifest) if composer.manifest else ""
+    raise BadInput(origin, dotted(place), problem)
+
+
+def _fault(error: Any) -> tuple[Place, str]:
+    context = error.get("ctx") or {}
+    if "problem" in context:
+        return (*error["loc"], *context["place"]), context["problem"]
+    return error["loc"], error["msg"].removeprefix("Value error, ")

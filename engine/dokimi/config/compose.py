@@ -1,0 +1,228 @@
+"""A manifest and overrides, composed into plain data. Hydra parses the overrides and resolves the defaults lists."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.config_source import ConfigResult
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import BaseModel
+
+from dokimi.config.guard import Place, dotted, guard_hydra, walk
+from dokimi.config.layers import COMMAND_LINE, Layers, located, nested
+from dokimi.config.schema import check_node
+from dokimi.config.sources import GIVEN, ROOT, register_sources, search_path, shown
+from dokimi.core import registry
+from dokimi.core.chat import Json
+from dokimi.core.errors import BadInput, unknown
+from dokimi.core.node import Located
+from dokimi.core.plugin import base_of
+
+GROUPS = ("product", "suite", "arms", "harness", "model", "judge")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What the user asked for: a manifest's path, overrides, and more folders of groups."""
+
+    overrides: tuple[str, ...] = ()
+    manifest: Path | None = None
+    folders: tuple[Path, ...] = ()
+
+    @classmethod
+    def parse(cls, words: Iterable[str | Path], folders: Iterable[Path] = ()) -> Self:
+        """A word that is not an override is the manifest, or a folder with a dokimi.yaml."""
+        overrides, manifests = [], []
+        for word in words:
+            if isinstance(word, str) and re.match(r"~\w|\+*[\w.@/-]+=", word) and not Path(word).is_file():
+                overrides.append(word)
+            else:
+                path = Path(word).expanduser()
+                manifests.append(path / "dokimi.yaml" if path.is_dir() else path)
+        for path in manifests:
+            if not path.is_file():
+                raise BadInput(path, "there is no such manifest. Give a YAML file, +experiment=NAME or key=value.")
+        if len(manifests) + sum(word.lstrip("+").startswith("experiment=") for word in overrides) > 1:
+            raise BadInput(COMMAND_LINE, "more than one manifest is named. Give one.")
+        manifest = manifests[0].resolve() if manifests else None
+        return cls(tuple(overrides), manifest, tuple(folder.resolve() for folder in folders))
+
+
+def parse_overrides(words: Sequence[str]) -> list[Override]:
+    try:
+        return OverridesParser.create().parse_overrides(list(words)) if words else []
+    except OverrideParseException as error:
+        key, _, value = error.override.partition("=")
+        fix = f"Quote a value with special characters twice: \"{key}='{value}'\""
+        raise BadInput(COMMAND_LINE, error.override, f"this is not a valid override. {fix}") from error
+
+
+class _JobRepository(ConfigRepository):
+    """Leaves out choices of Hydra's own groups, such as a launcher, which a plain run does not use."""
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        loaded = super().load_config(config_path)
+        if loaded and loaded.defaults_list:
+            own = [d for d in loaded.defaults_list if not getattr(d, "group", "").lstrip("/").startswith("hydra/")]
+            loaded.defaults_list = own
+        return loaded
+
+
+class Composer:
+    def __init__(self, invocation: Invocation, with_hydra: ConfigSearchPath | None = None) -> None:
+        """`with_hydra` is the search path of a Hydra that is running: its own config is then checked too."""
+        register_sources()
+        self.invocation, self._with_hydra = invocation, with_hydra is not None
+        self.repository = CachingConfigRepository(
+            ConfigRepository(with_hydra)
+            if with_hydra
+            else _JobRepository(search_path(invocation.manifest, invocation.folders))
+        )
+        self.manifest: Path | None = None
+
+    def for_hydra(self, overrides: Sequence[Override]) -> list[str]:
+        """The overrides that Hydra applies itself: the experiment, its own keys, and groups of the user's own."""
+        words = [f"experiment={GIVEN}"] if self.invocation.manifest else []
+        for override in filter(self._is_hydras, overrides):
+            line = str(override.input_line)
+            words.append(line.lstrip("+") if override.key_or_group == "experiment" else line)
+        return words
+
+    def _is_hydras(self, override: Override) -> bool:
+        key = override.key_or_group
+        return override.is_hydra_override() or (key not in GROUPS and self.repository.group_exists(key))
+
+    def compose(self, overrides: Sequence[Override] | None = None) -> Layers:
+        if overrides is None:
+            overrides = parse_overrides(self.invocation.overrides)
+        layers = Layers(self._expand)
+        try:
+            ConfigLoaderImpl.validate_sweep_overrides_legal(list(overrides), RunMode.RUN, from_shell=True)
+            for file, data in self._files(ROOT, self.for_hydra(overrides)):
+                layers.merge(data, shown(file))
+        except MissingConfigException as error:
+            group, _, name = str(error.missing_cfg_file).rpartition("/")
+            problem = unknown(group or "config", name, error.options or ())
+            raise BadInput(self.invocation.manifest, problem) from error
+        except HydraException as error:
+            raise BadInput(self.invocation.manifest, " ".join(str(error).split())) from error
+        values = [item for item in overrides if not self._is_hydras(item) or item.key_or_group.endswith(".dir")]
+        self._override(layers, values)
+        for group in GROUPS:
+            if isinstance(layers.get((group,)), str):
+                layers.open((group,), COMMAND_LINE)
+        _interpolate(layers)
+        return layers
+
+    def _files(self, name: str, words: Sequence[str]) -> Iterator[tuple[Path, Json]]:
+        """Each file of a defaults list, at its package."""
+        overrides = [item for item in parse_overrides(words) if self._with_hydra or not item.is_hydra_override()]
+        with_hydra = self._with_hydra and name == ROOT
+        defaults = create_defaults_list(self.repository, name, overrides, with_hydra, skip_missing=False).defaults
+        for default in defaults:
+            path = str(default.config_path)
+            source = next(source for source in self.repository.get_sources() if source.is_config(path))
+            if source.scheme() != "dokimi":
+                continue
+            loaded: Any = self.repository.load_config(path)
+            file, data = Path(loaded.path), OmegaConf.to_container(loaded.config)
+            data = located(nested(tuple(default.package.split(".")) if default.package else (), data), file.parent)
+            self._node(data, default.package).pop("defaults", None)
+            if loaded.provider != "shipped":
+                guard_hydra(data, shown(file))
+            if path.startswith("experiment/") and default.parent in (ROOT, "<root>"):
+                self.manifest = file
+            yield file, data
+
+    @staticmethod
+    def _node(data: Any, package: str | None) -> Any:
+        for key in package.split(".") if package else ():
+            data = data[key]
+        return data
+
+    def _override(self, layers: Layers, overrides: Sequence[Override]) -> None:
+        def place(override: Override) -> Place:
+            return tuple((override.package or override.key_or_group).split("."))
+
+        # Outer keys first, so that `model.name=x model=endpoint` means the same in either order.
+        for override in sorted(overrides, key=lambda override: len(place(override))):
+            value = located(override.value(), Path.cwd())
+            if place(override) == ("arms", "baseline") and override.is_delete():
+                layers.set(place(override), None, COMMAND_LINE)
+            elif override.is_delete():
+                layers.delete(place(override))
+            elif override.key_or_group in GROUPS and not (override.is_add() and isinstance(value, dict)):
+                layers.set(place(override), value, COMMAND_LINE)
+            else:
+                layers.merge(value, COMMAND_LINE, place(override))
+
+    def _expand(self, place: Place, name: str) -> Json:
+        group = "arm" if place[-2:-1] in (("arms",), ("every_arm",)) else str(place[-1])
+        node = self.preset(group, name)
+        if node is not None:
+            return node
+        if base := base_of(group):
+            return base.expand(name)
+        raise BadInput("this is a single value, with no keys below it.")
+
+    def preset(self, group: str, name: str) -> Json | None:
+        """The node in conf/GROUP/NAME.yaml, or None where the name is a plugin's shorthand."""
+        if not (re.fullmatch(r"\w[\w./-]*", name) and self.repository.config_exists(f"{group}/{name}")):
+            kind = re.split("[:+]", name)[0].strip()
+            choices = {*self.repository.get_group_options(group), *registry.spellings(group)}
+            if choices and registry.normal(kind) not in registry.kinds(group):
+                raise BadInput(unknown(group, kind, choices))
+            return None
+        layers = Layers(self._expand)
+        try:
+            for file, data in self._files(f"{group}/{name}", ()):
+                layers.merge(data, shown(file))
+        except HydraException as error:
+            raise BadInput(f"conf/{group}/{name}", " ".join(str(error).split())) from error
+        if set(layers.data) - {group}:
+            raise BadInput(f"conf/{group}/{name}", f"a preset sets only `{group}`. Move the rest to a manifest.")
+        return layers.data.get(group) or {}
+
+    def check(self, cls: type[BaseModel], node: Json) -> None:
+        check_node(cls, node)
+
+
+def _interpolate(layers: Layers) -> None:
+    """Resolve `${...}`, keeping each text's folder."""
+    places = [(place, value) for place, value in walk(layers.data) if isinstance(value, Located) and "${" in value]
+    if not places:
+        return
+    setup_globals()
+    config = None
+    for place, text in places:
+        if place[0] == "hydra" and place[-1] != "dir":
+            continue
+        try:
+            config = config or OmegaConf.create(plain(layers.data))
+            value = OmegaConf.select(config, dotted(place))
+            value = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+        except OmegaConfBaseException as error:
+            problem = str(error).partition("\n")[0]
+            raise BadInput(layers.origin(place), dotted(place), f"{problem}. Write \\${{ for plain text.") from error
+        layers.set(place, located(value, text.base), layers.origin(place))
+
+
+def plain(value: Any) -> Any:
+    """Composed data with ordinary strings."""
+    if isinstance(value, dict):
+        return {key: plain(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [plain(child) for child in value]
+    return str(value) if isinstance(value, str) else value

@@ -1,0 +1,45 @@
+import json
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from dokimi.config.build import load
+from dokimi.config.schema import generate
+from dokimi.config.sources import SHIPPED
+from dokimi.run.plan import make_plan
+
+MANIFESTS = sorted(SHIPPED.glob("experiments/*.yaml"))
+
+
+def validator(name):
+    return Draft202012Validator(json.loads((SHIPPED / f"schemas/{name}.json").read_text()))
+
+
+def test_the_schemas_have_not_drifted():
+    stored = {path.name: path.read_text() for path in SHIPPED.glob("schemas/*.json")}
+    assert stored == generate(), "run: uv run python -m dokimi.config.schema"
+    for text in stored.values():
+        Draft202012Validator.check_schema(json.loads(text))
+
+
+@pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda path: path.stem)
+def test_every_shipped_manifest_is_valid_and_plans(manifest):
+    validator("experiment").validate(yaml.safe_load(manifest.read_text()))
+    plan = make_plan(load([f"+experiment={manifest.stem}"]))
+    validator("experiment").validate(plan.experiment.model_dump(mode="json"))
+    assert plan.items
+
+
+@pytest.mark.parametrize("group", ["model", "judge", "harness", "suite"])
+def test_every_preset_is_valid(group):
+    presets = list(SHIPPED.glob(f"conf/{group}/*.yaml"))
+    assert presets
+    for preset in presets:
+        node = {key: value for key, value in yaml.safe_load(preset.read_text()).items() if value != "???"}
+        validator(group).validate(node)
+
+
+def test_an_editor_notices_a_key_of_another_kind():
+    assert not validator("experiment").is_valid({"arms": {"a": {"kind": "skill", "base_url": "x"}}})
+    assert not validator("experiment").is_valid({"trails": 3})
