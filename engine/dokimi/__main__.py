@@ -1,0 +1,5 @@
+"""`python -m dokimi`."""
+
+from dokimi.cli.main import main
+
+raise SystemExit(main())

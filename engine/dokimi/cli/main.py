@@ -1,0 +1,82 @@
+"""Picks the verb, and turns errors into one message and an exit status."""
+
+import argparse
+import ast
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from dokimi.core.errors import BadInput, DokimiError, unknown
+
+DEFAULT_VERB = "run"
+_VERBS = Path(__file__).with_name("verbs")
+_USAGE = """\
+Dokimi measures whether a skill, doc source, MCP server or profile really helps an agent.
+
+usage: dokimi [VERB] [MANIFEST] [key=value ...]
+
+  dokimi +experiment=onetbb_skill                    the shipped example; needs no key
+  dokimi init my-skill                               write a manifest for your own skill
+  dokimi plan my-skill/dokimi.yaml                   what it would do and cost
+  dokimi my-skill/dokimi.yaml model=haiku judge=sonnet
+  dokimi -m my-skill/dokimi.yaml model=haiku,opus    a sweep
+
+verbs (`dokimi VERB --help` has more):
+{verbs}
+
+exit status: 0 done; 1 a gate or a check failed; 2 bad config or content; 3 cut short or incomplete"""
+
+
+def verbs() -> list[str]:
+    return sorted(path.stem for path in _VERBS.glob("[a-z]*.py"))
+
+
+def usage() -> str:
+    """Summaries are read, not imported, so that help is instant."""
+    docs = {verb: ast.get_docstring(ast.parse((_VERBS / f"{verb}.py").read_bytes())) or "" for verb in verbs()}
+    return _USAGE.format(verbs="\n".join(f"  {verb:<11} {doc.splitlines()[0]}" for verb, doc in docs.items()))
+
+
+def parser_for(verb: str) -> argparse.ArgumentParser:
+    module = import_module(f"dokimi.cli.verbs.{verb}")
+    parser = argparse.ArgumentParser(
+        f"dokimi {verb}", description=module.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    module.arguments(parser)
+    parser.set_defaults(main=module.main)
+    return parser
+
+
+def dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(usage())
+        return 0
+    if words[0] == "--version":
+        print("dokimi", import_module("importlib.metadata").version("dokimi-engine"))
+        return 0
+    if words[0] not in verbs() and words[0].isalpha() and not Path(words[0]).exists():
+        raise BadInput(unknown("verb", words[0], verbs()))
+    verb, *rest = words if words[0] in verbs() else (DEFAULT_VERB, *words)
+    parser = parser_for(verb)
+    # Options may stand between overrides, which argparse allows only where there are no sub-verbs.
+    parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
+    args = parse(rest)
+    return int(args.main(args))
+
+
+def main() -> int:
+    try:
+        return dispatch(sys.argv[1:])
+    except DokimiError as error:
+        from dokimi.report.text import safe
+
+        print(f"error: {safe(error)}".replace(f"{Path.cwd()}{os.sep}", ""), file=sys.stderr)
+        return 2 if isinstance(error, BadInput) else 3
+    except KeyboardInterrupt:
+        print("Interrupted. Run the command again to resume.", file=sys.stderr)
+        return 3
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 3

@@ -1,0 +1,70 @@
+"""Run an experiment, and print its verdict. This is what `dokimi` does with no verb.
+
+Running the same command again resumes: whatever the store holds is not paid for twice.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dokimi.cli import options
+from dokimi.config.build import build
+from dokimi.config.compose import Composer, Invocation
+from dokimi.core.experiment import Experiment
+
+
+def arguments(parser: ArgumentParser) -> None:
+    options.add_manifest(parser)
+    hydra = parser.add_argument_group("Hydra's flags")
+    hydra.add_argument("--multirun", "-m", action="store_true", help="a sweep: one run for each combination of a,b,c")
+    hydra.add_argument("--run", "-r", action="store_true", help="a single run, which is the default")
+    hydra.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="print the composed config and stop")
+    hydra.add_argument("--resolve", action="store_true", help="with --cfg, resolve Hydra's own interpolations too")
+    hydra.add_argument("--package", "-p", help="with --cfg, print this part alone")
+    hydra.add_argument(
+        "--info",
+        "-i",
+        nargs="?",
+        const="all",
+        choices=["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"],
+        help="print how Hydra composes it and stop",
+    )
+    hydra.add_argument("--config-name", "-cn", metavar="NAME", help="a manifest's name, in --config-path")
+    hydra.add_argument("--config-path", "-cp", type=Path, default=Path(), metavar="DIR", help="its folder")
+    hydra.add_argument("--shell-completion", "-sc", action="store_true", help="Hydra's completion; see `completion`")
+    hydra.add_argument("--hydra-help", action="store_true", help="print Hydra's own help and stop")
+
+
+def main(args: Namespace) -> int:
+    if args.config_name:
+        args.words.append(args.config_path / f"{args.config_name.removesuffix('.yaml')}.yaml")
+    invocation = options.invocation(args)
+    if args.cfg or args.info or args.shell_completion or args.hydra_help:
+        from dokimi.config.flags import inform
+
+        inform(invocation, args)
+        return 0
+    if args.multirun or "hydra.mode=MULTIRUN" in invocation.overrides:
+        return _sweep(invocation)
+    composer = Composer(invocation)
+    layers = composer.compose()
+    if layers.get(("hydra", "mode")) == "MULTIRUN" and not args.run:
+        return _sweep(invocation)
+    return run_one(build(composer, layers))
+
+
+def run_one(experiment: Experiment) -> int:
+    import asyncio
+
+    from dokimi.cli import screen
+    from dokimi.studies.single import run_experiment
+
+    with screen.progress() as progress:
+        run, folder = asyncio.run(run_experiment(experiment, progress))
+    screen.show_run(run, folder)
+    return run.result.exit_status
+
+
+def _sweep(invocation: Invocation) -> int:
+    from dokimi.cli.sweep import sweep
+
+    return sweep(invocation)

@@ -1,0 +1,63 @@
+"""One experiment, from its typed manifest to its folder of results."""
+
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from re import sub
+
+from dokimi.core.errors import BadInput, Halt
+from dokimi.core.experiment import Experiment
+from dokimi.core.result import Run
+from dokimi.report.folder import write_run
+from dokimi.run.plan import Plan, make_plan
+from dokimi.run.schedule import Progress
+from dokimi.run.session import Session, open_session
+
+_OURS = ("config.yaml", "report.md", "report.html", "result.json")
+
+
+def make_folder(out: Path | None, name: str) -> Path:
+    """`out`, or a new folder under runs/. It is made before anything is spent, so that results have a home."""
+    try:
+        if out is None:
+            stem = f"{datetime.now():%Y%m%d-%H%M%S}-{sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}"
+            folders = (Path.cwd() / "runs" / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+            return next(folder for folder in folders if _created(folder))
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput("out", f"{error.filename} cannot be made ({error.strerror}). Choose another folder.") from error
+    taken = [name for name in _OURS if (out / name).exists()]
+    if taken and not (out / "cells.jsonl").exists():
+        raise BadInput("out", f"{out} is not a run folder, and its {taken[0]} would be lost. Choose another folder.")
+    return out
+
+
+def _created(folder: Path) -> bool:
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        return False
+    return True
+
+
+async def run_into(session: Session, plan: Plan, folder: Path) -> Run:
+    try:
+        run = await session.run(plan)
+    except BaseException:
+        if not any(folder.iterdir()):
+            folder.rmdir()
+        raise
+    try:
+        write_run(run, folder)
+    except OSError as error:
+        fix = "Every attempt and grade is in the store: mend that, and run the command again at no cost."
+        raise Halt("output", f"{folder} cannot be written ({error.strerror}). {fix}") from error
+    return run
+
+
+async def run_experiment(experiment: Experiment, progress: Progress = lambda done, total: None) -> tuple[Run, Path]:
+    plan = make_plan(experiment)
+    async with open_session(experiment, progress) as session:
+        folder = make_folder(experiment.out, experiment.name)
+        return await run_into(session, plan, folder), folder
