@@ -18,10 +18,6 @@ class Combined(Arm):
     def label(self) -> str:
         return "+".join(arm.label for arm in self.arms)
 
-    @property
-    def default_harness(self) -> str | None:  # type: ignore[override]
-        return next((arm.default_harness for arm in self.arms if arm.default_harness), None)
-
     def bind(self, name: str, arms: Mapping[str, Arm]) -> Arm:
         return self.model_copy(update={"arms": tuple(arm.bind(name, arms) for arm in self.arms)})
 

@@ -123,7 +123,8 @@ def _checks(record: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
     for name in checks:
         if name not in CHECKS:
             raise BadInput("checks", unknown("check", name, CHECKS))
-    return [(f"checks.{name}", CHECKS[name], term) for name, terms in checks.items() for term in _listed(terms)]
+    listed = {name: [terms] if isinstance(terms, str) else _listed(terms) for name, terms in checks.items()}
+    return [(f"checks.{name}", CHECKS[name], term) for name, terms in listed.items() for term in terms]
 
 
 def _term(term: Any, place: str, path: Path) -> str:

@@ -1,7 +1,6 @@
 """One request, one answer."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from dokimi.core.cell import Cell
 from dokimi.core.chat import Request
@@ -29,8 +28,7 @@ class Chat(Harness):
         refuse_binary((f"item {item.id}", item.files) for item in items)
 
     def estimate(self, item: Item, context: Context) -> Iterable[Estimate]:
-        files = tuple(dict.fromkeys((*context.files, *item.files)))
-        yield Estimate(context.model, prompt_tokens(replace(context, prompt=item.prompt, files=files)), ANSWER_TOKENS)
+        yield Estimate(context.model, prompt_tokens(context), ANSWER_TOKENS)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
         if context.tools:

@@ -97,6 +97,8 @@ def brief(instructions: str, item: Item, **answers: str) -> list[Json]:
     key = item.key
     terms = [f'It should mention "{term}".' for term in key.checks.include]
     terms += [f'It should not say "{term}".' for term in key.checks.exclude]
+    terms += [f"It should match /{pattern}/." for pattern in key.checks.regex]
+    terms += [f"It should not match /{pattern}/." for pattern in key.checks.exclude_regex]
     parts = {
         "files": "\n\n".join(map(inline, item.files)),
         "question": item.prompt,

@@ -1,5 +1,6 @@
 """Grading by words and patterns, with no model."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import regex
 
 REGEX_SECONDS = 1.0
+MAX_REPEATS = 100_000
 _ABOUT_LINES = re.compile(r"\n|\\[nrR]|\(\?[a-z]*m")
 
 
@@ -75,6 +77,11 @@ def _matches(pattern: str, answer: str) -> bool:
 def _compile(pattern: str) -> "regex.Pattern[str]":
     import regex
 
+    # The library writes out every required repeat when it compiles, which its timeout does not cover.
+    repeats = [(group, max(int(count), 1)) for group, count in re.findall(r"(\)?)\{(\d+)[,}]", pattern)]
+    single = max((count for group, count in repeats if not group), default=1)
+    if single * math.prod(count for group, count in repeats if group) > MAX_REPEATS:
+        raise ValueError(f"it requires more than {MAX_REPEATS:,} repeats")
     try:
         return regex.compile(unicodedata.normalize("NFC", pattern), regex.IGNORECASE | regex.FULLCASE)
     except (regex.error, RecursionError, OverflowError) as error:

@@ -58,11 +58,7 @@ class Questions(Suite):
             )
             for question in questions
         ]
-        # A question that is asked twice is one piece of evidence.
-        clusters = {item.id: group[0].cluster or group[0].id for group in _repeats(items) for item in group}
-        return [
-            replace(item, cluster=item.cluster or clusters[item.id]) if item.id in clusters else item for item in items
-        ]
+        return _cluster_repeats(items)
 
     def _cluster(self, question: Question) -> str | None:
         value = question.lookup(self.cluster_by)
@@ -114,3 +110,20 @@ def _repeats(items: Sequence[Item]) -> list[list[Item]]:
     for item in items:
         groups.setdefault((" ".join(item.prompt.split()), item.files), []).append(item)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _cluster_repeats(items: Sequence[Item]) -> list[Item]:
+    """A question that is asked twice is one piece of evidence, so the clusters of its copies become one."""
+    names = {item.id: item.cluster for item in items}
+    merged: dict[str | None, str] = {}
+
+    def final(name: str | None) -> str | None:
+        while name in merged:
+            name = merged[name]
+        return name
+
+    for group in _repeats(items):
+        shared = f"same as {group[0].id}"
+        merged |= dict.fromkeys({final(item.cluster) for item in group} - {None, shared}, shared)
+        names |= dict.fromkeys((item.id for item in group), shared)
+    return [replace(item, cluster=final(names[item.id])) if names[item.id] else item for item in items]
