@@ -6,10 +6,10 @@ START = 64
 """A small run goes out in one wave, and a refusal costs nothing."""
 PROBE_AFTER = 64
 """Successes between a refusal and the next try at one more call, which bounds the share of refusals."""
-LONGEST_PAUSE = 30.0
+LONGEST_PAUSE = 15.0
 PATIENCE = 120.0
 """Seconds of nothing but refusals that mean more than a per-minute limit."""
-FIRST_PAUSES = 8
+FIRST_PAUSES = 10
 """The same, as a count of pauses, for a provider that has served nothing yet."""
 
 
@@ -29,6 +29,7 @@ class Limiter:
         self._step = self._until_step = 1
         self._served_at_pause = 0
         self._pauses = 0
+        self._resume_at = 1
         self._refused_since = inf
 
     def is_open(self, now: float) -> bool:
@@ -37,7 +38,9 @@ class Limiter:
     def succeeded(self) -> None:
         """Each raise of the limit that meets no refusal brings the next one sooner, up to a doubling per round."""
         self.served += 1
-        self._pauses, self._refused_since = 0, inf
+        if self._pauses:
+            self.limit = max(self.limit, self._resume_at)
+            self._pauses, self._refused_since = 0, inf
         self._until_step -= 1
         # A limit that is not in use has not been tested, and must not grow.
         if self._until_step <= 0 and 2 * self.inflight >= self.limit:
@@ -57,10 +60,10 @@ class Limiter:
         self.paused_until = now + (wait or min(0.5 * 2**self._pauses, LONGEST_PAUSE))
         self._pauses += 1
         self._refused_since = min(self._refused_since, now)
-        # What was served since the last pause is the best guess at what the next window allows.
-        window, self._served_at_pause = self.served - self._served_at_pause, self.served
-        self.limit = max(1, min(window, START, self.ceiling))
-        if window != 1:
+        # One call tests the water. Then, what was served since the last pause is the best guess at what is allowed.
+        if window := self.served - self._served_at_pause:
+            self._resume_at, self._served_at_pause = min(window, self.ceiling), self.served
+        if self._resume_at > 1 or not self.served:
             self._step = self._until_step = 1
 
     def is_hopeless(self, now: float) -> bool:

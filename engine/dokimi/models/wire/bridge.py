@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -23,6 +24,7 @@ OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
+STOP_REASON = re.compile(r'"stop_reason":\s*"(\w+)"')
 OWN_KEY_HEADER = ("anthropic", "gemini")
 """HTTP clients drop `Authorization` at a redirect, but would pass on these providers' headers."""
 
@@ -36,17 +38,24 @@ async def complete(service: str, body: Json, base_url: str | None, key: str | No
         arguments["client"] = client
     if not borrow:
         arguments["api_key"] = key or "none"
+    logged: Json = {}
+    if service == "anthropic":
+        arguments["logger_fn"] = logged.update
     try:
         response = await litellm.acompletion(
             **arguments, api_base=base_url, timeout=timeout, num_retries=0, max_retries=0
         )
     except Exception as error:
         return _refusal(litellm, error, body, key, timeout)
-    return reply_of(response.model_dump(warnings=False))
+    data = response.model_dump(warnings=False)
+    # litellm keeps the original finish reason for most providers, but shows Anthropic's only to a logger.
+    if isinstance(raw := logged.get("original_response"), str) and (reason := STOP_REASON.search(raw)):
+        data["choices"][0]["native_finish_reason"] = reason[1]
+    return reply_of(data, body["model"], key)
 
 
 def _refusal(litellm: Any, error: Exception, body: Json, key: str | None, timeout: float) -> Reply:
-    name, text = body["model"], str(getattr(error, "message", error))
+    name, text = body["model"], str(getattr(error, "message", error)).partition("Traceback (most")[0]
     if isinstance(error, litellm.UnsupportedParamsError):
         problem = scrub(text, key).partition("To drop")[0].strip()
         raise Halt("unsupported", f"{name}: {problem} Remove that setting from the model.") from None
@@ -60,6 +69,12 @@ def _refusal(litellm: Any, error: Exception, body: Json, key: str | None, timeou
         raise Transient("unreachable", f"{name}: {scrub(text, key)}") from None
     if isinstance(error, litellm.Timeout):
         raise timed_out(name, timeout) from None
+    if re.search("Disconnected|ProtocolError|ReadError|WriteError", kinds):
+        raise Transient("connection_lost", f"{name}: {scrub(text, key)}") from None
+    if re.search("credential|api.key", text, re.IGNORECASE):
+        raise Halt("auth", f"{name}: {scrub(text, key)}") from None
+    if isinstance(error, litellm.APIConnectionError):
+        raise Transient("bad_reply", f"{name}: {scrub(text, key)}") from None
     if isinstance(error, litellm.BadRequestError) and "provider" in text.lower():
         raise Halt("not_found", f"litellm knows no provider for {name}. Write the name as PROVIDER/MODEL.") from None
     headers = getattr(error, "litellm_response_headers", None) or {}
@@ -78,11 +93,13 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 async def _opened() -> AsyncIterator[tuple[Any, Any]]:
     # The import takes seconds, in which other calls go on.
     litellm = await asyncio.to_thread(_load)
-    client = import_module("litellm.llms.custom_httpx.http_handler").AsyncHTTPHandler(follow_redirects=False)
+    handler = import_module("litellm.llms.custom_httpx.http_handler").AsyncHTTPHandler
+    owner = handler(follow_redirects=False)
     try:
-        yield litellm, client
+        # A handler that owns its client would send a request again when the connection drops.
+        yield litellm, handler(client=owner.client, follow_redirects=False)
     finally:
-        await client.close()
+        await owner.close()
         await litellm.close_litellm_async_clients()
         await import_module("litellm.litellm_core_utils.logging_worker").GLOBAL_LOGGING_WORKER.stop()
 

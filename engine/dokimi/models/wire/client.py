@@ -1,4 +1,4 @@
-"""A light client for OpenAI-compatible servers: it costs a thirtieth of litellm's CPU time for a call."""
+"""A light client for OpenAI-compatible servers, which spares litellm's start-up and its CPU time for each call."""
 
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -51,10 +51,7 @@ async def complete(base_url: str, body: Json, key: str | None = None, timeout: f
         status = code if isinstance(code, int) and code >= 400 else 502
     if status != 200:
         return refusal(status, raw.decode(errors="replace"), response.headers, body, key)
-    try:
-        return reply_of(data)
-    except Transient as error:
-        raise Transient(error.cause, f"{body['model']}: {scrub(error.detail, key)}") from None
+    return reply_of(data, body["model"], key)
 
 
 def timed_out(name: str, timeout: float | None) -> Transient:

@@ -7,6 +7,7 @@ import orjson
 
 from dokimi.core.chat import Json, Reply, Request, ToolCall, Usage
 from dokimi.core.errors import Transient
+from dokimi.models.wire.refusals import scrub
 
 OUTCOMES = {
     "length": "truncated",
@@ -52,12 +53,15 @@ def _is_closed(schema: Any) -> bool:
     return all(map(_is_closed, schema.values()))
 
 
-def reply_of(data: Any) -> Reply:
+def reply_of(data: Any, name: str, key: str | None) -> Reply:
     """The reply in a completion, with no cost yet. Raises `Transient` where the provider did not deliver one."""
     try:
         return _read(data)
-    except (AttributeError, LookupError, TypeError) as error:
-        raise Transient("bad_reply", f"the reply is not a chat completion: {data!r:.300}") from error
+    except ValueError as error:
+        problem = str(error)
+    except (AttributeError, LookupError, TypeError):
+        problem = f"the reply is not a chat completion: {data!r}"
+    raise Transient("bad_reply", f"{name}: {scrub(problem, key)}")
 
 
 def _read(data: Json) -> Reply:
@@ -68,11 +72,11 @@ def _read(data: Json) -> Reply:
     native = (choice | (choice.get("provider_specific_fields") or {})).get("native_finish_reason") or ""
     reasons = f"{finish} {native}".lower().strip()
     if choice.get("error") or any(word in reasons for word in BROKEN_OFF):
-        raise Transient("bad_reply", f"the provider broke off its reply: {choice.get('error') or reasons!s:.300}")
+        raise ValueError(f"the provider broke off its reply: {choice.get('error') or reasons}")
     text = THINKING.sub("", _text(message.get("content"))) or _text(message.get("refusal"))
     calls = tuple(_tool_call(call) for call in message.get("tool_calls") or ())
     if not (text or calls or finish):
-        raise Transient("bad_reply", "the reply has neither content nor a reason for its end.")
+        raise ValueError("the reply has neither content nor a reason for its end.")
     outcome = "refused" if message.get("refusal") else OUTCOMES.get(finish, "ok" if calls or text.strip() else "empty")
     # Unknown fields stay, since providers want their reasoning signatures back in the next turn.
     echo = {"role": "assistant", "content": ""} | {name: value for name, value in message.items() if value}

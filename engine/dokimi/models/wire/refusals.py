@@ -39,7 +39,7 @@ def refusal(status: int, text: str, headers: Mapping[str, str], body: Json, key:
         raise Failure("request_refused", detail, retry=False)
     if status in (429, 529):
         raise Transient("rate_limit", detail, rate_limited=True, wait=wait)
-    if status in (400, 413, 422, 500) and OVERFLOW.search(said):
+    if status in (400, 413, 422) and OVERFLOW.search(said):
         stated = re.search(r"maximum context length (?:is|of) (\d+)", said)
         if stated and int(stated[1]) <= body.get("max_tokens", 0):
             raise Halt("unsupported", f"{detail} Lower max_tokens, which leaves no room for any prompt.")
