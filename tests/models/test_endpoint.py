@@ -26,7 +26,9 @@ def send(provider, monkeypatch):
     def send(answer="7000", request=None, **fields):
         async def run():
             async with resources():
-                return await Endpoint(**{"name": "m", "base_url": provider.url} | fields).send(request or Request(QUESTION))
+                return await Endpoint(**{"name": "m", "base_url": provider.url} | fields).send(
+                    request or Request(QUESTION)
+                )
 
         provider.script = answer if callable(answer) else lambda request: answer
         return asyncio.run(run())

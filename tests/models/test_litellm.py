@@ -77,7 +77,10 @@ def send(model, request=None):
 
 def test_the_artifact_is_cached_and_priced(provider):
     provider.script = lambda request: message(cache_read_input_tokens=1000, cache_creation_input_tokens=200)
-    reply = send(preset("sonnet", price={"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5}), Request([ARTIFACT, QUESTION]))
+    reply = send(
+        preset("sonnet", price={"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5}),
+        Request([ARTIFACT, QUESTION]),
+    )
     (sent,) = provider.requests
     assert (provider.paths, provider.headers[0]["x-api-key"]) == (["/v1/messages"], KEY)
     assert sent["system"] == [{"type": "text", "text": ARTIFACT["content"], "cache_control": {"type": "ephemeral"}}]
@@ -149,13 +152,17 @@ def test_the_subjects_failures_are_outcomes(provider, answer, outcome):
         (lambda: error(401, "authentication_error", f"invalid x-api-key {KEY}"), Halt, "auth"),
         (lambda: error(404, "not_found_error", "model: claude"), Halt, "not_found"),
         (lambda: error(400, "invalid_request_error", "Your credit balance is too low"), Halt, "quota"),
-        (lambda: error(429, "rate_limit_error", "no", details={"error_code": "enforced_spend_limit_reached"}), Halt, "quota"),
+        (
+            lambda: error(429, "rate_limit_error", "no", details={"error_code": "enforced_spend_limit_reached"}),
+            Halt,
+            "quota",
+        ),
         (lambda: error(529, "overloaded_error", "Overloaded"), Transient, "rate_limit"),
         (lambda: error(500, "api_error", "Internal"), Transient, "provider_error"),
         (lambda: error(400, "invalid_request_error", "messages: odd"), Failure, "request_refused"),
         (lambda: message([], "schema_enforcement_failed"), Transient, "bad_reply"),
         (lambda: web.Response(text="<html>Welcome</html>"), Transient, "bad_reply"),
-        (lambda: {}, Transient, "bad_reply"),
+        (dict, Transient, "bad_reply"),
     ],
 )
 def test_errors_are_classed_and_not_retried_by_litellm(provider, answer, kind, cause):
@@ -234,7 +241,12 @@ def test_gpt_speaks_chat_completions(provider):
 def test_gemini_bills_its_thinking(provider):
     provider.script = lambda request: {
         "candidates": [{"content": {"role": "model", "parts": [{"text": "7000"}]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 2, "thoughtsTokenCount": 30, "totalTokenCount": 41},
+        "usageMetadata": {
+            "promptTokenCount": 9,
+            "candidatesTokenCount": 2,
+            "thoughtsTokenCount": 30,
+            "totalTokenCount": 41,
+        },
     }
     reply = send(preset("gemini"))
     assert (reply.text, reply.usage.input, reply.usage.output) == ("7000", 9, 32)
@@ -247,7 +259,9 @@ def test_ollama_is_told_not_to_cut_the_prompt(provider):
     sent = provider.requests[provider.paths.index("/api/chat")]
     assert (sent["truncate"], sent["shift"], sent["options"]) == (False, False, {"num_ctx": 32768})
     assert (reply.text, reply.usage.cost_usd) == ("7000", 0)
-    provider.script = lambda request: web.json_response({"error": "the input length exceeds the context length"}, status=400)
+    provider.script = lambda request: web.json_response(
+        {"error": "the input length exceeds the context length"}, status=400
+    )
     assert send(preset("ollama")).outcome == "overflow"
 
 

@@ -29,7 +29,9 @@ OWN_KEY_HEADER = ("anthropic", "gemini")
 """HTTP clients drop `Authorization` at a redirect, but would pass on these providers' headers."""
 
 
-async def complete(service: str, body: Json, base_url: str | None, key: str | None, timeout: float, borrow: bool) -> Reply:
+async def complete(
+    service: str, body: Json, base_url: str | None, key: str | None, timeout: float, borrow: bool
+) -> Reply:
     """One try. The reply has no cost yet. Unless `borrow` is set, litellm takes no key from the environment."""
     litellm, client = await shared(__name__, _opened)
     # A copy, since litellm edits messages and schemas in place.

@@ -64,6 +64,9 @@ def _tiers(name: str) -> list[tuple[int, Price]]:
     steps = (re.fullmatch(rf"{COLUMNS['input']}(_above_(\d+)k_tokens)", column) for column in row)
     suffixes = {0: ""} | {int(step[2]) * 1000 + 1: step[1] for step in steps if step}
     return [
-        (above, Price(**{f: row[c + suffix if c + suffix in row else c] * MILLION for f, c in COLUMNS.items() if c in row}))
+        (
+            above,
+            Price(**{f: row[c + suffix if c + suffix in row else c] * MILLION for f, c in COLUMNS.items() if c in row}),
+        )
         for above, suffix in sorted(suffixes.items(), reverse=True)
     ]
