@@ -9,6 +9,7 @@ from dokimi.core.chat import Usage
 from dokimi.core.contracts import Estimate, Model
 from dokimi.core.errors import BadInput
 from dokimi.core.plugin import Outline
+from dokimi.run.budget import unbounded
 from dokimi.run.cell import for_item
 from dokimi.run.plan import Plan, unset_variables
 from dokimi.run.slots import Unit, make_units, restore
@@ -94,12 +95,8 @@ def check_priced(plan: Plan) -> None:
         return
     asked = [call.model for arm in plan.arms.values() for call in _first_calls(plan, arm.name)]
     for model in [*asked, *(part for part in plan.judge.parts() if isinstance(part, Model))]:
-        if model.cost(Usage(1, 1, 1)) is None:
-            raise BadInput(
-                "budget.usd",
-                f"the price of {model.label} is unknown, so this budget could not be kept. "
-                "Give the model a `price`, or use budget.calls.",
-            )
+        if problem := unbounded(model):
+            raise BadInput("budget.usd", problem)
 
 
 def _first_calls(plan: Plan, arm: str) -> Iterable[Estimate]:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
+import orjson
+
 from dokimi.core.chat import Json, Reply, Usage
 from dokimi.core.errors import Failure, Halt, Transient
 
@@ -31,7 +33,7 @@ def scrub(text: str, key: str | None) -> str:
 def refusal(status: int, text: str, headers: Mapping[str, str], body: Json, key: str | None) -> Reply:
     """The reply where an error is the subject's failure. Any other raises. `body` is the request that was sent."""
     said = text.lower()
-    detail = f"{body['model']} answered HTTP {status}: {scrub(text, key)}"
+    detail = f"{body['model']} answered HTTP {status}: {scrub(_gist(text), key).rstrip('.') or 'no reason given'}."
     wait = _retry_after(headers)
     if status == 402 or (status in (400, 403, 429) and NO_MONEY.search(said)):
         raise Halt("quota", f"{detail} Add credit or wait for the quota, then run the command again.")
@@ -61,6 +63,16 @@ def refusal(status: int, text: str, headers: Mapping[str, str], body: Json, key:
     if fix := _refused_setting(said, body):
         raise Halt("unsupported", f"{detail} {fix}")
     raise Failure("request_refused", detail, retry=False)
+
+
+def _gist(text: str) -> str:
+    """The message and the code in the usual error object. Any other text is shown whole."""
+    try:
+        error = orjson.loads(text)["error"]
+        code = error.get("code") or error.get("type")
+        return f"{error['message']} ({code})" if code else str(error["message"])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return text
 
 
 def _refused_setting(said: str, body: Json) -> str:
