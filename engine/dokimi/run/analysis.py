@@ -151,8 +151,8 @@ def _metrics(records: Sequence[Record]) -> dict[str, float]:
     """Each metric's mean over the cells that report it."""
     values = defaultdict(list)
     for record in records:
-        for part in filter(None, (record.attempt, record.grade)):
-            for name, value in part.metrics.items():
+        for part in (record.attempt, record.grade):
+            for name, value in part.metrics.items() if part else ():
                 if math.isfinite(value):
                     values[name].append(value)
     return {name: math.fsum(each) / len(each) for name, each in values.items()}

@@ -1,0 +1,127 @@
+"""How often the verdicts are wrong on simulated scores: the tables of docs/statistics.md.
+
+    uv run python benchmarks/error_rates.py [RUNS]
+
+A world draws each item's difference between two arms. Its true mean is `lift`, and with no lift the arms are
+interchangeable. The tests run the same simulations with fewer runs.
+"""
+
+import sys
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.random import Generator
+
+from dokimi.core.result import Comparison
+from dokimi.stats.sample import Floats
+from dokimi.stats.verdicts import Contrast, decide
+
+World = Callable[[Generator, int, float], Floats]
+SIZES = (5, 10, 20, 50, 100, 500)
+MARGIN, LARGE = 5.0, 20.0
+
+
+def _beta(rng: Generator, n: int, mean: float, firmness: float) -> Floats:
+    return 100 * rng.beta(firmness * mean / 100, firmness * (1 - mean / 100), n)
+
+
+def pass_fail(rng: Generator, n: int, lift: float) -> Floats:
+    """Apart from the lift, the arms disagree on a fifth of the items."""
+    return rng.choice([100.0, -100.0, 0.0], n, p=[0.1 + lift / 100, 0.1, 0.8 - lift / 100])
+
+
+def rare_wins(rng: Generator, n: int, lift: float) -> Floats:
+    """Pass/fail at the ceiling: the arm passes everything, so a small suite often shows no disagreement at all."""
+    return np.where(rng.random(n) < lift / 100, 100.0, 0.0)
+
+
+def ceiling(rng: Generator, n: int, lift: float) -> Floats:
+    """A judge's whole-number scores, most of them 100."""
+    return _beta(rng, n, 97, 4).round() - _beta(rng, n, 97 - lift, 4).round()
+
+
+def skewed(rng: Generator, n: int, lift: float) -> Floats:
+    """Most scores are near zero and a few are high."""
+    return _beta(rng, n, 10 + lift, 2) - _beta(rng, n, 10, 2)
+
+
+def constant(rng: Generator, n: int, lift: float) -> Floats:
+    return np.full(n, lift)
+
+
+def normal(rng: Generator, n: int, lift: float) -> Floats:
+    return rng.normal(lift, 15, n)
+
+
+def five_trials(rng: Generator, n: int, lift: float) -> Floats:
+    """Pass/fail, where each arm has its own pass rate on each item, so that an item's trials tend to agree."""
+    return 20.0 * (rng.binomial(5, _beta(rng, n, 40 + lift, 1) / 100) - rng.binomial(5, _beta(rng, n, 40, 1) / 100))
+
+
+def rare_losses(rng: Generator, n: int, lift: float) -> Floats:
+    """One item in ten loses 90 points and the others gain 10. The mean is zero, yet the arms differ."""
+    return lift + np.where(rng.random(n) < 0.1, -90.0, 10.0)
+
+
+WORLDS: tuple[World, ...] = (pass_fail, rare_wins, ceiling, skewed, constant, normal, five_trials)
+
+
+def simulate(world: World, n: int, lift: float, runs: int) -> list[Comparison]:
+    rng = np.random.default_rng([n, round(lift * 100), *world.__name__.encode()])
+    seen: dict[bytes, Comparison] = {}  # Pass/fail worlds draw the same few tables over and over.
+    results = []
+    for _ in range(runs):
+        differences = np.sort(world(rng, n, lift))
+        if (key := differences.tobytes()) not in seen:
+            seen[key] = decide([Contrast(differences)], margin=MARGIN)[0]
+        results.append(seen[key])
+    return results
+
+
+def share(results: list[Comparison], *verdicts: str) -> float:
+    return sum(result.verdict in verdicts for result in results) / len(results)
+
+
+def coverage(results: list[Comparison], lift: float) -> float:
+    return sum(r.ci is not None and r.ci[0] <= lift <= r.ci[1] for r in results) / len(results)
+
+
+def power(n: int, runs: int) -> tuple[float, float]:
+    """How often Dokimi and the t-test find a lift of 2.2 standard errors in the same normal scores."""
+    results = simulate(normal, n, 2.2 * 15 / n**0.5, runs)
+    return (
+        sum(r.ci is not None and r.ci[0] > 0 for r in results) / runs,
+        sum(r.p_t is not None and r.p_t <= 0.05 for r in results) / runs,
+    )
+
+
+def _table(title: str, sizes: Iterable[int], rows: dict[str, Iterable[float]]) -> None:
+    header = [title, *map(str, sizes)]
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for name, rates in rows.items():
+        print(f"| {name} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |")
+    print(flush=True)
+
+
+def main(runs: int = 4000) -> None:
+    false_effect, false_no_effect, covered = ({world.__name__: list[float]() for world in WORLDS} for _ in range(3))
+    for world in WORLDS:
+        for n in SIZES:
+            results = {lift: simulate(world, n, lift, runs) for lift in (0.0, MARGIN, LARGE)}
+            false_effect[world.__name__].append(share(results[0], "helps", "hurts"))
+            false_no_effect[world.__name__].append(share(results[MARGIN], "no_effect"))
+            covered[world.__name__].append(min(coverage(each, lift) for lift, each in results.items()))
+    _table("False `helps` or `hurts`, %", SIZES, dict(false_effect))
+    _table("False `no_effect`, %", SIZES, dict(false_no_effect))
+    _table("Lowest coverage, %", SIZES, dict(covered))
+
+    sizes = (30, 50, 100, 500)
+    ours, theirs = zip(*(power(n, runs) for n in sizes), strict=True)
+    _table("Power, %", sizes, {"Dokimi": ours, "t-test": theirs})
+
+    fooled = [simulate(rare_losses, n, 0.0, runs) for n in SIZES]
+    _table("Rare large losses, %", SIZES, {"False `helps`": [share(results, "helps") for results in fooled]})
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
