@@ -196,6 +196,18 @@ def test_a_placebo_skill_can_be_installed(dokimi):
     assert (read.skill.name, read.skill.body, read.warnings) == (skill.name, skill.body, ())
 
 
+def test_a_placebo_keeps_the_model_of_its_arm_and_owns_up_to_its_tools():
+    other = Unreachable()
+
+    class Agentic(Arm):
+        def setup(self, context):
+            return replace(context, model=other).with_system("Search first.").with_tools(Tool("search", "", {}))
+
+    context = prepare(placebo(real=Agentic()))
+    assert context.model is other
+    assert "not its tools" in context.warnings[0]
+
+
 def test_a_placebo_inside_a_combination():
     arm = placebo("profile:ops.md+placebo:b", a="profile:ops.md", b="skill:kiwi")
     assert arm.control_for() == ("b",)

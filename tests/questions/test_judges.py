@@ -53,16 +53,6 @@ def test_questions_with_no_checks_are_refused_by_name():
         CHECKS.check([checked(include=["a"]), Item("bare", "Why?")])
 
 
-@pytest.mark.parametrize("pattern", ["f(", "a{2000000}", "((a{200}){200}){200}", "(?a)(?u)x"])
-def test_a_bad_pattern_is_refused_in_the_plan(pattern):
-    with pytest.raises(BadInput, match='question "q"'):
-        CHECKS.check([checked(regex=[pattern])])
-
-
-def test_long_but_plain_repeats_are_allowed():
-    CHECKS.check([checked(regex=[r"\w{8}-\w{4}-\w{4}-\w{4}-\w{12}-(\d{3}){3}.{0,100000}"])])
-
-
 def test_a_runaway_pattern_is_missing_and_not_a_score(monkeypatch):
     monkeypatch.setattr(checks, "REGEX_SECONDS", 0.02)
     with pytest.raises(Failure, match="regex_timeout"):

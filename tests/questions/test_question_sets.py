@@ -107,6 +107,10 @@ def test_the_receipt_hash_follows_the_answers_and_not_the_layout(suite):
         (one(checks={"must_include": ["a"], "must_not_include": ""}), "empty term"),
         (one(checks={"must_include": [1.10]}), "in quotes"),
         (one(checks={"must_include": [["a", "b"]]}), "flat list"),
+        (one(checks={"regex": ["f("]}), '("a"): /f(/ is not a regular expression'),
+        (one(checks={"exclude_regex": ["(?a)(?u)x"]}), "not a regular expression"),
+        (one(checks={"regex": ["((a{200}){200}){200}"]}), "repeats"),
+        (one(files=["a" * 5000]), "no file"),
         (one(checks=["a"]), "must be an object"),
         (one(must_include=["a"]), "belongs inside `checks`"),
         (one(assertions=[{"type": "file_exists", "path": "a"}]), '"file_exists" cannot be held'),
@@ -139,6 +143,11 @@ def test_files_never_come_from_outside_the_set(suite, dokimi, entry):
     (dokimi.folder / "set/link.txt").symlink_to(private)
     with pytest.raises(BadInput, match=r"outside|out of the folder|not a relative path"):
         built.items()
+
+
+def test_long_but_plain_repeats_are_allowed(suite):
+    pattern = r"\w{8}-\w{4}-\w{4}-\w{4}-\w{12}-(\d{3}){3}.{0,100000}"
+    assert suite(one(checks={"must_match": pattern})).items()[0].key.checks.regex == (pattern,)
 
 
 def test_limit_and_clusters(suite):

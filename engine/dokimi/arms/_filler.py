@@ -35,4 +35,5 @@ def prose(length: int, seed: str) -> str:
 def slug(length: int, number: int) -> str:
     """A name that is valid for a skill or a file, and differs for each number."""
     suffix = str(number or "")
-    return "".join(islice(cycle("countryside"), max(length - len(suffix), 0))) + suffix
+    stem = "".join(islice(cycle("woods-and-meadows-by-the-river-"), max(length - len(suffix), 0)))
+    return (stem[:-1] + "s" if stem.endswith("-") else stem) + suffix

@@ -1,6 +1,7 @@
 """The answer to "or does it just add tokens?"."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, PrivateAttr
@@ -65,6 +66,8 @@ class Placebo(Arm):
             raise BadInput(f'the arm "{self.of}" adds no text, so there is no length to match. Remove the placebo.')
         if real.tools != context.tools or real.files != context.files:
             placebo = placebo.with_warnings(f'The placebo matches the text of "{self.of}", not its tools or files.')
+        # With the matched arm's model and harness, the two differ in the text alone.
+        placebo = replace(placebo, model=real.model, harness=real.harness)
         return placebo.with_notes(f"unrelated text, as long as what {self.of} adds")
 
     async def apply(self, item: Item, context: Context) -> Context:

@@ -1,12 +1,14 @@
 """One question, from a record in any dialect."""
 
 import json
+import os
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.patterns import compile_pattern
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.item import AnswerKey, Checks
 
@@ -104,6 +106,8 @@ def _key(record: Mapping[str, Any], path: Path) -> AnswerKey:
     terms: dict[str, tuple[str, ...]] = {}
     for place, kind, term in checks:
         terms[kind] = (*terms.get(kind, ()), _term(term, place, path))
+        if kind.endswith("regex"):
+            compile_pattern(terms[kind][-1])
     return AnswerKey(
         reference="\n\n".join(dict.fromkeys(filter(None, references))) or None,
         checks=Checks(**terms),
@@ -170,11 +174,11 @@ def _relative(name: Any) -> str:
 
 def _find(name: str, roots: Sequence[Path], path: Path) -> Path:
     for root in roots:
-        found = (root / name).resolve()
+        found = Path(os.path.realpath(root / name))
         if not found.is_relative_to(roots[0].resolve()):
             raise BadInput("files", f'"{name}" lies outside {roots[0]}. Copy it into that folder.')
         if found == path.resolve():
             raise BadInput("files", f'"{name}" is the question set, which holds the answers. Remove it.')
-        if found.is_file():
+        if os.path.isfile(found):  # noqa: PTH113 (unlike is_file, it takes a name that is too long)
             return found
     raise BadInput("files", f'there is no file "{name}" in {roots[0]}. Fix the path, and list files one by one.')

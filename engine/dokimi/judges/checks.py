@@ -1,23 +1,17 @@
 """Grading by words and patterns, with no model."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
 
+from dokimi.content.patterns import compile_pattern
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Judge
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Checks, Item
 from dokimi.core.record import Attempt, Grade
 
-if TYPE_CHECKING:
-    import regex
-
 REGEX_SECONDS = 1.0
-MAX_REPEATS = 100_000
 _ABOUT_LINES = re.compile(r"\n|\\[nrR]|\(\?[a-z]*m")
 
 
@@ -28,13 +22,6 @@ class ChecksJudge(Judge):
         if bare := [item.id for item in items if not item.key.checks]:
             fix = 'Add "checks": {"must_include": ["..."]} to each, or let a model grade them, as with judge=sonnet.'
             raise BadInput("judge", f"`checks` cannot grade questions that have none: {some(bare)}. {fix}")
-        for item in items:
-            for pattern in (*item.key.checks.regex, *item.key.checks.exclude_regex):
-                try:
-                    _compile(pattern)
-                except ValueError as error:
-                    problem = f'"{pattern[:200]}" is not a usable regular expression ({error}).'
-                    raise BadInput(f'question "{item.id}"', "checks", f"{problem} Fix or escape it.") from error
 
     async def grade(self, attempt: Attempt, cell: Cell) -> Grade:
         if not attempt.text.strip():
@@ -67,22 +54,7 @@ def _matches(pattern: str, answer: str) -> bool:
     """A pattern that speaks of lines could never match collapsed text, so it sees the answer as it was written."""
     text = answer if _ABOUT_LINES.search(pattern) else _collapse(answer)
     try:
-        return _compile(pattern).search(text, timeout=REGEX_SECONDS) is not None
+        return compile_pattern(pattern).search(text, timeout=REGEX_SECONDS) is not None
     except (TimeoutError, MemoryError) as error:
         detail = f"/{pattern}/ did not finish within {REGEX_SECONDS:g} s. Remove its nested repeats."
         raise Failure("regex_timeout", detail, retry=False) from error
-
-
-@cache
-def _compile(pattern: str) -> "regex.Pattern[str]":
-    import regex
-
-    # The library writes out every required repeat when it compiles, which its timeout does not cover.
-    repeats = [(group, max(int(count), 1)) for group, count in re.findall(r"(\)?)\{(\d+)[,}]", pattern)]
-    single = max((count for group, count in repeats if not group), default=1)
-    if single * math.prod(count for group, count in repeats if group) > MAX_REPEATS:
-        raise ValueError(f"it requires more than {MAX_REPEATS:,} repeats")
-    try:
-        return regex.compile(unicodedata.normalize("NFC", pattern), regex.IGNORECASE | regex.FULLCASE)
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(error) from error

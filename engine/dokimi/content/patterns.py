@@ -1,0 +1,30 @@
+"""Users' regular expressions, in a library that can stop a search which takes too long."""
+
+import math
+import re
+import unicodedata
+from functools import cache
+from typing import TYPE_CHECKING
+
+from dokimi.core.errors import BadInput
+
+if TYPE_CHECKING:
+    import regex
+
+MAX_REPEATS = 100_000
+
+
+@cache
+def compile_pattern(pattern: str) -> "regex.Pattern[str]":
+    """The pattern, blind to letter case."""
+    import regex
+
+    # The library writes out every required repeat when it compiles, which its timeout does not cover.
+    repeats = [(group, max(float(count), 1)) for group, count in re.findall(r"(\)?)\{(\d+)[,}]", pattern)]
+    single = max((count for group, count in repeats if not group), default=1)
+    if single * math.prod(count for group, count in repeats if group) > MAX_REPEATS:
+        raise BadInput(f"/{pattern[:200]}/ requires more than {MAX_REPEATS:,} repeats. Use smaller counts.")
+    try:
+        return regex.compile(unicodedata.normalize("NFC", pattern), regex.IGNORECASE | regex.FULLCASE)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
+        raise BadInput(f"/{pattern[:200]}/ is not a regular expression ({error}). Fix or escape it.") from error
