@@ -31,7 +31,8 @@ def main() -> None:
     try:
         path = order["path"] or str(weights.provide(lambda text: tell(say=text)))
     except Exception as error:
-        tell(error=str(error).strip().partition("\n")[0] or type(error).__name__)
+        cause = error.__cause__ or error
+        tell(error=str(cause).strip().partition("\n")[0] or type(cause).__name__)
         return
     server = _serve(path, order)
     tell(url=server.listening_address)

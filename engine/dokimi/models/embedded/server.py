@@ -74,8 +74,8 @@ async def _address(lines: asyncio.StreamReader) -> str | None:
             case {"error": reason}:
                 raise Halt(
                     CAUSE,
-                    f"{weights.DOWNLOAD} could not be downloaded to {weights.location().parent} ({reason}). "
-                    f"Check the network and the disk, or use model=local:FILE.gguf, {ELSEWHERE}.",
+                    f"{weights.DOWNLOAD} could not be set up in {weights.location().parent} ({reason}). "
+                    f"Check the network and the disk, or use model.path=FILE.gguf, {ELSEWHERE}.",
                 )
             case {"url": str(url)}:
                 return url

@@ -3,6 +3,8 @@
 import os
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,6 +17,7 @@ DOWNLOAD = f"{REPOSITORY} (724 MB) from the Hugging Face hub"
 FORMAT = 1
 """Raise this when the conversion changes."""
 CACHE_VARIABLE = "DOKIMI_MODEL_CACHE"
+PROGRESS_SECONDS = 15
 
 
 def location() -> Path:
@@ -37,7 +40,13 @@ def provide(say: Callable[[str], None]) -> Path:
         if not target.exists():
             work = target.with_suffix(".partial")
             say(f"Downloading {DOWNLOAD}. This happens once.")
-            _download(work)
+            with ThreadPoolExecutor() as pool:
+                download = pool.submit(_download, work)
+                while wait([download], PROGRESS_SECONDS).not_done:
+                    # A file may be renamed while it is counted.
+                    with suppress(FileNotFoundError):
+                        say(f"Downloaded {sum(file.stat().st_size for file in work.rglob('*')) // 10**6} MB so far.")
+                download.result()
             say(f"Converting it to {target}")
             convert(work, work / target.name, NAME)
             with (work / target.name).open("r+b") as written:
