@@ -49,6 +49,8 @@ class Tool:
     parameters: Mapping[str, Any]
     run: Callable[[Json], Awaitable[str]] | None = None
     """None for a tool that is only offered, to see whether it is chosen."""
+    delivers: str | None = None
+    """The artifact behind this tool, such as `skill`. Harnesses report `skill_use_rate`, and a rate of 0 warns."""
 
 
 @dataclass(frozen=True, slots=True)

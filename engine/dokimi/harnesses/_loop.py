@@ -1,0 +1,110 @@
+"""The one tool loop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dokimi.core.cell import Cell
+from dokimi.core.chat import Json, Reply, Request, ToolCall
+from dokimi.core.context import Context
+from dokimi.core.errors import unknown
+from dokimi.core.record import Attempt
+from dokimi.harnesses._atif import TRAJECTORY, Trajectory
+from dokimi.harnesses._prompt import messages
+
+LAST_TURN = "You can call no more tools. Give your final answer now."
+MAX_CALLS_PER_TURN = 32
+
+
+class Conversation:
+    """One attempt. Its state outlives `run`, so a caller that cancels that can still `finish`."""
+
+    def __init__(self, context: Context, cell: Cell, trajectory: Trajectory, max_output: int) -> None:
+        self.context, self.cell, self.trajectory, self.max_output = context, cell, trajectory, max_output
+        self.tools = {tool.name: tool for tool in context.tools}
+        self.messages: list[Json] = []
+        self.calls: list[Json] = []
+        self.used: set[str | None] = set()
+        self.text, self.turns, self.forced = "", 0, False
+        for message in messages(context):
+            self._say(message["role"], message["content"])
+
+    async def run(self, max_turns: int) -> str:
+        """Let the model call tools for up to `max_turns` turns, then have it answer. Returns the outcome."""
+        while self.turns < max_turns:
+            reply = await self._ask()
+            if not reply.tool_calls or not self.tools:
+                return _outcome(reply)
+            self.calls += ({"name": c.name, "arguments": c.arguments, "turn": self.turns} for c in reply.tool_calls)
+            chosen = [tool for call in reply.tool_calls if (tool := self.tools.get(call.name)) and tool.run is None]
+            self.used.update(tool.delivers for tool in chosen)
+            if chosen or reply.outcome != "ok":
+                return reply.outcome
+            self.messages.append(reply.message or {"role": "assistant", "content": reply.text})
+            for number, call in enumerate(reply.tool_calls):
+                too_many = f"Error: only {MAX_CALLS_PER_TURN} calls are run in one turn."
+                output = bounded(await self._call(call), self.max_output) if number < MAX_CALLS_PER_TURN else too_many
+                self.messages.append({"role": "tool", "tool_call_id": call.id, "content": output})
+                self.trajectory.observe(call.id, output)
+        self.forced = True
+        self._say("user", LAST_TURN)
+        reply = await self._ask()
+        return "turn_limit" if reply.tool_calls else reply.outcome
+
+    def finish(self, outcome: str) -> Attempt:
+        metrics: dict[str, float] = {}
+        if self.tools:
+            metrics = {"turns": self.turns, "tool_calls": len(self.calls), "turn_limit_rate": float(self.forced)}
+        for tool in self.tools.values():
+            if tool.delivers:
+                metrics[f"{tool.delivers}_use_rate"] = float(tool.delivers in self.used)
+        files = {TRAJECTORY: self.cell.keep(self.trajectory.dump())}
+        return Attempt(self.text, outcome, metrics, files, {"tool_calls": self.calls})
+
+    def _say(self, role: str, text: str) -> None:
+        self.messages.append({"role": role, "content": text})
+        self.trajectory.say(role, text)
+
+    async def _ask(self) -> Reply:
+        request = Request(list(self.messages), self.context.tools, self.context.schema, not self.forced)
+        reply = await self.cell.ask(self.context.model, request)
+        self.text, self.turns = reply.text, self.turns + 1
+        self.trajectory.reply(reply.text, reply.tool_calls, reply.usage)
+        return reply
+
+    async def _call(self, call: ToolCall) -> str:
+        """The model's mistakes are told to it, and do not count as a use of the tool."""
+        tool = self.tools.get(call.name)
+        if tool is None or tool.run is None:
+            return f"Error: {unknown('tool', call.name, self.tools)}"
+        if call.arguments is None:
+            return "Error: the arguments must be one JSON object."
+        if problem := _problem(call.arguments, tool.parameters):
+            return f"Error: bad arguments. {problem}"
+        self.used.add(tool.delivers)
+        return await tool.run(call.arguments) or "(no output)"
+
+
+def _outcome(reply: Reply) -> str:
+    return "empty" if reply.outcome == "ok" and not reply.text.strip() else reply.outcome
+
+
+def _problem(arguments: Json, schema: Mapping[str, Any]) -> str | None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+
+    try:
+        # An empty registry, so that a `$ref` in a server's schema is never fetched.
+        error = best_match(Draft202012Validator(dict(schema), registry=Registry()).iter_errors(arguments))
+    except Exception:
+        return None  # A schema that cannot be applied is not the model's mistake, so the tool decides.
+    return error and f"{error.json_path}: {error.message}"
+
+
+def bounded(text: str, limit: int) -> str:
+    """The start and the end of a long output, since a log's verdict comes last."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    note = f"[Cut: {len(text) - limit:,} of {len(text):,} characters are left out here.]"
+    return f"{text[: limit - tail]}\n{note}\n{text[len(text) - tail :]}"
