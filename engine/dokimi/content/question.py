@@ -13,7 +13,7 @@ from dokimi.core.errors import BadInput, unknown
 from dokimi.core.item import AnswerKey, Checks
 
 IDS = ("id", "question_id", "name")
-PROMPTS = ("question", "prompt", "text", "question_text")
+PROMPTS = ("question", "prompt", "text", "question_text", "query")
 REFERENCES = ("expected_answer", "expected_output", "ground_truth", "ground_truth_chunk")
 ASSERTIONS = ("assertions", "expectations", "expected_behavior", "rubric")
 TAGS = ("category", "difficulty", "level", "persona")

@@ -14,7 +14,7 @@ from dokimi.content.question import FIELDS, IDS, PROMPTS, Question, read_questio
 from dokimi.core.errors import BadInput, unknown
 
 VERSIONS = ("questions.v1", "questions.v2")
-CONTAINERS = ("questions", "evals", "cases", "scenarios")
+CONTAINERS = ("questions", "evals", "cases", "scenarios", "queries")
 IN_FOLDER = ("evals/evals.json", "evals.json", "eval.yaml")
 EXAMPLE = '{"questions": [{"id": "q1", "question": "...", "expected_answer": "..."}]}'
 

@@ -185,7 +185,14 @@ class Suite(Plugin):
 
     def default_arms(self) -> Mapping[str, Arm]:
         """Arms that the suite brings itself. The manifest's arms are laid over them."""
-        return {}
+        return {"baseline": Arm.build("baseline")}
+
+    def design_for(self, arms: int) -> Design:
+        """The design of a run with so many arms."""
+        return self.design
+
+    def check(self, items: Sequence[Item], arms: Mapping[str, Context]) -> None:
+        """Raise `BadInput` where these arms cannot be measured with these items."""
 
     def withheld(self) -> Iterable[Path]:
         """The paths that hold the answer key."""

@@ -22,7 +22,7 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
         f"Judge: {plan.judge.label}",
         *_notes(plan.judge_outlines),
     ]
-    if plan.pairs and suite.design == "paired":
+    if plan.pairs and plan.design == "paired":
         pairs = ", ".join(f"{arm} against {against}" for arm, against in plan.pairs)
         rows.append(f"Compares {pairs} (alpha {stats.alpha:g}, margin {stats.margin:g} points, {stats.correction})")
     yield Bullets(rows)

@@ -37,7 +37,7 @@ def conclude(
         name=experiment.name,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=0,
-        design=suite.design,
+        design=plan.design,
         suite=suite.label,
         judge=plan.judge.label,
         items=len(items),
@@ -46,7 +46,7 @@ def conclude(
         **experiment.stats.model_dump(),
         arms=arms,
         comparisons=compare(
-            records, plan.pairs, models=models, stats=experiment.stats, seed=experiment.seed, design=suite.design
+            records, plan.pairs, models=models, stats=experiment.stats, seed=experiment.seed, design=plan.design
         ),
         tables=list(suite.summarize(items, records)),
         excluded=dict(excluded),

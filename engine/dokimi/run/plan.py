@@ -18,6 +18,7 @@ from dokimi.core.files import digest_files
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline, Plugin
+from dokimi.core.result import Design
 from dokimi.run.store import store_file
 
 BASELINE = "baseline"
@@ -67,6 +68,10 @@ class Plan:
     @property
     def contexts(self) -> dict[str, Context]:
         return {name: arm.context for name, arm in self.arms.items()}
+
+    @property
+    def design(self) -> Design:
+        return self.experiment.suite.design_for(len(self.arms))
 
     @cached_property
     def judge_key(self) -> str:
@@ -123,6 +128,7 @@ def make_plan(experiment: Experiment) -> Plan:
         # Identical arms get independent samples, or an A/A test would show no noise.
         planned[name] = replace(one, key=digest([one.key, twins[one.key]]))
         twins[one.key] += 1
+    suite.check(items, {name: one.context for name, one in planned.items()})
     judge.check(items)
     _check_blind(judge, planned.values())
     control, *others = arms
@@ -179,9 +185,10 @@ def _check_items(items: Sequence[Item]) -> None:
 
 
 def _named_arms(experiment: Experiment) -> dict[str, Arm]:
-    given = {**(experiment.suite.default_arms() or {BASELINE: Arm.build(BASELINE)}), **experiment.arms}
+    given = {**experiment.suite.default_arms(), **experiment.arms}
     arms = {name: arm for name, arm in given.items() if arm is not None}
     if not arms:
+        experiment.suite.check((), {})  # A suite that needs one kind of arm says which.
         raise BadInput("arms", "there is no arm. Add one, such as +arms.skill=skill:PATH.")
     control = experiment.against or (BASELINE if BASELINE in arms else next(iter(arms)))
     if control not in arms:
