@@ -52,4 +52,4 @@ def test_the_skill_helps_the_embedded_model(dokimi, hub):
     assert (comparison["verdict"], comparison["n"], comparison["model"]) == ("helps", 20, weights.NAME)
     assert comparison["delta"] >= 30
     assert finished.result["cost_usd"] == 0
-    assert "helps" in finished.text
+    assert "HELPS" in finished.text
