@@ -36,6 +36,8 @@ class Skill:
     """SKILL.md as it is on disk, and every other file."""
     injected: tuple[str, ...] = ("SKILL.md",)
     """The files that go into the prompt where a harness cannot install a skill."""
+    on_demand: bool = False
+    """The model decides whether to load it, so it is installed or offered through a tool, and never injected."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from dokimi.arms._skill_tool import skill_tool
 from dokimi.content.inline import inline, text_of
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Context, Skill
@@ -21,9 +22,17 @@ def prompt_tokens(context: Context) -> int:
     return sum(count_tokens(message["content"]) for message in messages(context))
 
 
+def offer_skills(context: Context) -> Context:
+    """Add the tool that loads the skills which are left to the model."""
+    offered = [skill for skill in context.skills if skill.on_demand]
+    return context.with_tools(skill_tool(offered)) if offered else context
+
+
 def inject_skills(context: Context) -> Context:
     """Put each skill into the system text, and say which of its files went in."""
     for skill in context.skills:
+        if skill.on_demand:
+            continue
         text = skill_text(skill)
         notes = [f"injected from {skill.name}, about {count_tokens(text):,} tokens: {', '.join(skill.injected)}"]
         if rest := [file.path for file in skill.files if file.path not in skill.injected]:

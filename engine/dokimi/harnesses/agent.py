@@ -16,7 +16,7 @@ from dokimi.core.item import Item
 from dokimi.core.record import Attempt
 from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._loop import Conversation
-from dokimi.harnesses._prompt import inject_skills, prompt_tokens, refuse_binary
+from dokimi.harnesses._prompt import inject_skills, offer_skills, prompt_tokens, refuse_binary
 from dokimi.harnesses.chat import ANSWER_TOKENS
 
 CALL_TOKENS, OUTPUT_TOKENS = 50, 2000
@@ -34,6 +34,7 @@ class Agent(Harness):
     )
 
     def prepare(self, context: Context) -> Context:
+        context = offer_skills(context)
         if context.tools:
             context.model.check("tools")
         if clash := _clash(context):

@@ -9,7 +9,7 @@ from dokimi.core.contracts import Estimate, Harness
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt
-from dokimi.harnesses._prompt import inject_skills, messages, prompt_tokens, refuse_binary
+from dokimi.harnesses._prompt import inject_skills, messages, offer_skills, prompt_tokens, refuse_binary
 
 ANSWER_TOKENS = 500
 """A typical answer, for the plan's price."""
@@ -19,6 +19,7 @@ class Chat(Harness):
     """Asks the model once, with no tools. Skills, passages and text files go into the prompt."""
 
     def prepare(self, context: Context) -> Context:
+        context = offer_skills(context)
         if context.tools:
             raise BadInput(_no_tools(context))
         refuse_binary([("the arm", context.files)])
