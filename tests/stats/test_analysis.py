@@ -25,7 +25,7 @@ def arm(name, items):
 
 
 def compared(records, design="paired"):
-    return compare(records, [("skill", "baseline")], models={"skill": "m"}, stats=Stats(), seed=0, design=design)
+    return compare(records, [("skill", "baseline")], models={"skill": "m"}, stats=Stats(), design=design)
 
 
 def versus(skill, baseline, design="paired"):
@@ -98,7 +98,7 @@ def test_skipped_and_unscorable_items_are_not_lost():
 def test_no_pairs_give_no_figures():
     for result in (versus([], []), versus([LOST], [50]), versus([None], [None])):
         assert (result.n, result.delta, result.ci, result.p, result.p_adjusted) == (0, None, None, None, None)
-    assert compare([], [], models={}, stats=Stats(), seed=0, design="paired") == []
+    assert compare([], [], models={}, stats=Stats(), design="paired") == []
 
 
 def test_a_census_has_deltas_alone_and_a_descriptive_suite_none():

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dokimi.stats.looks import Look
 from dokimi.stats.verdicts import Contrast, decide
 
 
@@ -17,7 +18,8 @@ def contrasts(draw):
     runs = draw(st.lists(st.tuples(value, st.integers(1, 8) | st.integers(1, 300)), min_size=1, max_size=5))
     values, scale = np.repeat(*zip(*runs, strict=True)).astype(float), draw(st.sampled_from([1, -1, 2]))
     clusters = np.sqrt(np.arange(len(values))).astype(int) if draw(st.booleans()) else None
-    return Contrast(values * scale, clusters=clusters, limit=100 * abs(scale))
+    look = draw(st.just(Look()) | st.builds(Look, st.just((20, 40, 100, 200)), st.integers(1, 4)))
+    return Contrast(values * scale, clusters=clusters, limit=100 * abs(scale), look=look)
 
 
 @settings(max_examples=400, deadline=None, derandomize=True, database=None)

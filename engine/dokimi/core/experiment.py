@@ -47,6 +47,19 @@ class Stats(Node):
     correction: Literal["holm", "bh"] = Field("holm", description="Across comparisons: Holm or Benjamini-Hochberg.")
 
 
+class Power(Node):
+    """What `dokimi plan` sizes a suite for."""
+
+    effect: float = Field(10.0, ge=0.1, le=100, description="The true difference to detect, in points out of 100.")
+    chance: float = Field(0.8, ge=0.5, le=0.999, description="The chance of detecting it.")
+    sd: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description="The standard deviation of an item's difference in one trial. Default: from the store, or else 45.",
+    )
+
+
 class Settings(Node):
     """What the runs of one command share."""
 
@@ -78,6 +91,9 @@ class Experiment(Settings):
     judge: Judge | None = Field(None, description="Default: the one that suits the suite.")
     withhold: tuple[OutputPath, ...] = Field((), description="More files and folders that no arm may deliver.")
     trials: int = Field(1, ge=1, le=1000, description="Attempts at each item in each arm.")
-    seed: int = Field(0, ge=0, description="Fixes the order of work and the resampling.")
-    stop: Literal["all"] = Field("all", description="When to stop.")
+    seed: int = Field(0, ge=0, description="Fixes the order of the items.")
+    stop: Literal["all", "sequential"] = Field(
+        "all", description="Run all items, or stop at the first planned look at which every comparison is settled."
+    )
     stats: Stats = Stats()
+    power: Power = Power()

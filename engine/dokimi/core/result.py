@@ -72,10 +72,14 @@ class Comparison(Part):
     arm: str
     against: str
     model: str
+    group: str | None = None
+    """In a breakdown, the items' tag and its value, such as `category: api`."""
     n: int
     """Items with a complete pair."""
     lost: int = 0
     """Items with none."""
+    lost_share: float = 0.0
+    """The share of single trials that lack a score in either arm."""
     arm_mean: float | None = None
     against_mean: float | None = None
     """Like `arm_mean`, over the complete pairs alone."""
@@ -83,9 +87,10 @@ class Comparison(Part):
     ci: Interval | None
     """It carries the same correction as `p_adjusted`."""
     p: float | None
+    """It allows for a sequential run's looks, and not for other comparisons."""
     p_adjusted: float | None
     verdict: Verdict | None
-    """None in a census."""
+    """None in a census, and for a group that is too small to test."""
     items_needed: int | None = None
     """For `inconclusive`: about how many items in all would settle it."""
     bounds: Interval | None = None
@@ -101,6 +106,20 @@ class Comparison(Part):
 class Stop(Part):
     cause: str
     detail: str
+
+
+class Looks(Part):
+    """The planned looks of a sequential run, and what a stop at one of them saved."""
+
+    sizes: list[int]
+    """How many items, or clusters of items, each look sees."""
+    taken: int
+    """The look that the verdicts are from, counted from 1."""
+    items_planned: int
+    cells_skipped: int = 0
+    calls_saved: int = 0
+    cost_saved_usd: float | None = 0.0
+    """Like `calls_saved`, an estimate from the cells that were run."""
 
 
 class Source(Part):
@@ -141,6 +160,8 @@ class Result(Part):
     warnings: list[str] = []
     stopped: Stop | None = None
     """Why the run was cut short."""
+    looks: Looks | None = None
+    """None unless the run could stop early."""
     calls: int = 0
     cost_usd: float | None = 0.0
     """Like `calls`, what this run itself spent."""
@@ -148,7 +169,7 @@ class Result(Part):
 
     @property
     def exit_status(self) -> int:
-        compared = {name for comparison in self.comparisons for name in (comparison.arm, comparison.against)}
+        compared = {name for c in self.comparisons if c.verdict for name in (c.arm, c.against)}
         holes = any(arm.missing * 10 > arm.cells for name, arm in self.arms.items() if name not in compared)
         incomplete = any(comparison.verdict == "incomplete" for comparison in self.comparisons)
         return 3 if self.stopped or incomplete or holes else 0

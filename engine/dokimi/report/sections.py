@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dokimi.core.result import Comparison, Result, Run
-from dokimi.report import numbers, verdicts
+from dokimi.report import breakdowns, numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, from_table
 from dokimi.report.numbers import counted
 from dokimi.report.pairs import Pairs, mean_score
@@ -13,18 +13,19 @@ FEW_ITEMS = 6
 """Below this, no outcome reaches p < 0.05 in a sign-flip test."""
 
 
-def summary(run: Run, pairs: Pairs) -> list[Block]:
-    """All that a reader decides from."""
+def summary(run: Run, pairs: Pairs, brief: bool = False) -> list[Block]:
+    """All that a reader decides from. A brief summary picks from the breakdowns."""
     result = run.result
     return [
         *_opening(run),
         *_findings(result, pairs),
+        *_looks(result),
         *_warnings(result),
         *_arms(result),
         *_few_items(result, pairs),
         *_missing(run),
         *_metrics(result),
-        *_families(result),
+        *breakdowns.families(result, brief),
         *(block for table in result.tables for block in from_table(table)),
         *_excluded(result),
     ]
@@ -64,6 +65,27 @@ def _findings(result: Result, pairs: Pairs) -> Iterator[Block]:
     elif (tests := len(result.comparisons)) > 1:
         method = verdicts.CORRECTIONS[result.correction]
         yield Paragraph(f"Intervals and p-values are corrected for {tests} comparisons ({method}).", "muted")
+
+
+def _looks(result: Result) -> Iterator[Block]:
+    if not (looks := result.looks) or result.stopped:
+        return
+    planned = len(looks.sizes)
+    if not looks.cells_skipped:
+        yield Paragraph(f"No early look settled it, so every item ran. The figures allow for {planned} looks.", "muted")
+        return
+    share = 1 - result.items / looks.items_planned
+    calls = f", about {counted(looks.calls_saved, 'call')}" if looks.calls_saved else ""
+    cost = f" and {numbers.dollars(looks.cost_saved_usd)}" if looks.cost_saved_usd else ""
+    yield Paragraph(
+        f"Stopped as planned at look {looks.taken} of {planned}, after {result.items:,} of {looks.items_planned:,} "
+        f"items. That saved {counted(looks.cells_skipped, 'cell')} ({share:.0%}){calls}{cost}."
+    )
+    yield Paragraph(
+        "Each comparison's interval and p-value allow for the looks. "
+        "A delta at an early stop tends to overstate the effect, so quote its interval.",
+        "muted",
+    )
 
 
 def _arms(result: Result) -> Iterator[Block]:
@@ -163,20 +185,6 @@ def _metrics(result: Result) -> Iterator[Block]:
         ]
         yield Heading("Metrics")
         yield Grid(["Mean", *result.arms], rows, range(1, len(arms) + 1))
-
-
-def _families(result: Result) -> Iterator[Block]:
-    for title, comparisons in result.families.items():
-        if not comparisons:
-            continue
-        models = list(dict.fromkeys(c.model for c in comparisons))
-        rows = [(verdicts.name(c) + (f" on {c.model}" if len(models) > 1 else ""), c) for c in comparisons]
-        yield Heading(title)
-        yield verdicts.grid(rows, result.margin, result.alpha)
-        yield from _plot(rows, result)
-        if any(c.verdict for c in comparisons):
-            method = verdicts.CORRECTIONS[result.correction]
-            yield Paragraph(f"On {', '.join(models)}. Corrected within this table ({method}).", "muted")
 
 
 def _excluded(result: Result) -> Iterator[Block]:

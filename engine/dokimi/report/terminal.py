@@ -25,7 +25,7 @@ _VERDICTS = {"helps": "green", "hurts": "red", "no_effect": "blue", "inconclusiv
 
 
 def show(run: Run, console: Console) -> None:
-    summary = sections.summary(run, Pairs(run.records))
+    summary = sections.summary(run, Pairs(run.records), brief=True)
     show_blocks([Heading(run.result.name), *shorten(summary, MAX_ROWS)], console)
 
 

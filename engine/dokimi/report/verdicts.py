@@ -54,12 +54,8 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
     for name in (c.against, c.arm):
         if name in result.arms:
             causes.update(result.arms[name].causes)
-    if c.lost:
-        from dokimi.stats.verdicts import MOST_LOST
-
-        too_many = c.verdict == "incomplete" and c.lost > MOST_LOST * (c.n + c.lost)
-        rule = f" No verdict is given past {MOST_LOST:.0%}." if too_many else ""
-        yield f"No pair for {c.lost:,} of {counted(c.n + c.lost, 'item')}.{rule}"
+    if c.lost or c.lost_share:
+        yield from _losses(c)
     if c.verdict == "incomplete":
         if causes:
             yield f"Missing cells: {numbers.tally(causes)}."
@@ -76,6 +72,20 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
         yield f"{needed} settle it. This is not evidence of no effect."
     elif c.verdict == "no_effect" and c.p_adjusted is not None and c.p_adjusted <= result.alpha:
         yield "The difference is significant, but smaller than the margin."
+
+
+def _losses(c: Comparison) -> Iterator[str]:
+    from dokimi.stats.verdicts import MOST_LOST
+
+    incomplete, rule = c.verdict == "incomplete", f" No verdict is given past {MOST_LOST:.0%}."
+    too_many = incomplete and c.lost > MOST_LOST * (c.n + c.lost)
+    if c.lost:
+        yield f"No pair for {c.lost:,} of {counted(c.n + c.lost, 'item')}.{rule * too_many}"
+    if incomplete and not too_many:
+        if c.lost_share > MOST_LOST + 1e-12:
+            yield f"{c.lost_share:.1%} of the trials lack a score in one arm or both.{rule}"
+        else:
+            yield "Few cells are missing, but their scores could change the verdict."
 
 
 def _price(added: Added | None) -> Iterator[str]:
@@ -101,8 +111,11 @@ def grid(rows: Sequence[tuple[str, Comparison]], margin: float, alpha: float, ti
     """Labelled comparisons, one to a row. A census has neither intervals nor verdicts."""
     columns = [title, "Items", "Delta", f"{numbers.level(alpha)} interval", "p", "Verdict"]
     width = len(columns) if any(c.verdict for _, c in rows) else 3
-    cells = [
-        [text, f"{c.n:,}", *numbers.lift(c, margin), numbers.p_value(c.p_adjusted, alpha), label(c.verdict)][:width]
-        for text, c in rows
-    ]
+
+    def figures(c: Comparison) -> list[str]:
+        delta, interval = numbers.lift(c, margin)
+        tested = [interval, numbers.p_value(c.p_adjusted, alpha), label(c.verdict)]
+        return [f"{c.n:,}", delta, *(tested if c.verdict else ["-", "-", "too few"])]
+
+    cells = [[text, *figures(c)][:width] for text, c in rows]
     return Grid(columns[:width], cells, (1, 2, 3, 4))

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,17 @@ from numpy.typing import NDArray
 from dokimi.core.chat import Usage
 from dokimi.core.experiment import Stats
 from dokimi.core.record import Record
-from dokimi.core.result import ArmResult, Comparison, Design, Spend
+from dokimi.core.result import ArmResult, Comparison, Design, Looks, Result, Spend
 from dokimi.stats.intervals import mean_interval
+from dokimi.stats.looks import Look
 from dokimi.stats.sample import Floats, Ints, Sample
-from dokimi.stats.verdicts import Contrast, decide, describe
+from dokimi.stats.verdicts import FEWEST_UNITS, Contrast, decide, describe
+
+BREAKDOWNS = "Breakdowns"
+MOST_GROUPS = 100
+"""A tag with more values than this names items rather than groups."""
+
+_Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,7 @@ class _Cells:
 
     scores: Floats
     """NaN where there is none."""
-    missing: NDArray[np.bool_]
+    missing: _Mask
 
     def means(self, filling: float = math.nan) -> Floats:
         """Each item's mean over its trials, or NaN. Missing cells are left out unless they are given a score."""
@@ -38,6 +46,7 @@ class Scores:
     def __init__(self, records: Sequence[Record]) -> None:
         sources = {record.item: record.cluster for record in records}
         rows = {item: row for row, item in enumerate(sorted(sources))}
+        self.items = list(rows)
         firsts: dict[str, int] = {}
         self.clusters: Ints = np.array(
             [row if (name := sources[item]) is None else firsts.setdefault(name, row) for item, row in rows.items()],
@@ -51,17 +60,18 @@ class Scores:
             elif record.grade.score is not None:
                 self.arms[record.arm].scores[rows[record.item], record.trial] = record.grade.score
 
-    def contrast(self, added: Sequence[str], subtracted: Sequence[str]) -> Contrast:
+    def contrast(self, added: Sequence[str], subtracted: Sequence[str], among: _Mask | bool = True) -> Contrast:
         """Per item, some arms' scores less as many others': one of each for a comparison, two for an interaction.
 
         An item that one of the arms never ran, or that has no score by nature, is neither paired nor lost.
+        `among` marks which of `items` to keep.
         """
 
         def total(arms: Sequence[str], filling: float = math.nan) -> Floats:
             return np.asarray(np.sum([self.arms[arm].means(filling) for arm in arms], axis=0))
 
         lowest, highest = total(added, 0) - total(subtracted, 100), total(added, 100) - total(subtracted, 0)
-        planned = ~np.isnan(lowest)
+        planned = ~np.isnan(lowest) & among
         ours, theirs = total(added)[planned], total(subtracted)[planned]
         paired = ~np.isnan(ours - theirs)
         cells = [self.arms[arm] for arm in (*added, *subtracted)]
@@ -80,23 +90,91 @@ class Scores:
         )
 
 
+def look_of(looks: Looks | None) -> Look:
+    return Look(tuple(looks.sizes), looks.taken) if looks else Look()
+
+
+def contrasts(
+    records: Sequence[Record], pairs: Sequence[tuple[str, str]], models: Mapping[str, str], look: Look
+) -> list[Contrast]:
+    """What each (arm, against) pair rests on, ready for `decide`."""
+    scores = Scores(records)
+    return [replace(scores.contrast([arm], [against]), model=models[arm], look=look) for arm, against in pairs]
+
+
 def compare(
     records: Sequence[Record],
     pairs: Sequence[tuple[str, str]],
     *,
     models: Mapping[str, str],
     stats: Stats,
-    seed: int = 0,
     design: Design,
+    looks: Looks | None = None,
 ) -> list[Comparison]:
-    """Each (arm, against) pair, corrected as one family. Nothing is sampled, so `seed` changes nothing."""
+    """Each (arm, against) pair, corrected as one family."""
     if design == "descriptive":
         return []
-    scores = Scores(records)
-    family = [replace(scores.contrast([arm], [against]), model=models[arm]) for arm, against in pairs]
-    if design == "census":
-        return [describe(contrast) for contrast in family]
-    return decide(family, alpha=stats.alpha, margin=stats.margin, correction=stats.correction)
+    family = contrasts(records, pairs, models, look_of(looks))
+    return decide(family, **stats.model_dump()) if design == "paired" else [describe(each) for each in family]
+
+
+def further_families(records: Sequence[Record], result: Result) -> dict[str, list[Comparison]]:
+    """The result's comparisons within each group of items that share a tag's value, corrected as one family.
+
+    A group too small for any verdict is only described, so that it costs the others no power. A stop depends on
+    these items too, so the groups allow for the looks as the whole does.
+    """
+    tags = {record.item: record.tags for record in records if record.tags}
+    if not tags:
+        return {}
+    scores, look, family = Scores(records), look_of(result.looks), []
+    for tag in sorted({tag for each in tags.values() for tag in each}):
+        values = np.array([tags.get(item, {}).get(tag, "") for item in scores.items], dtype=object)
+        if not 1 < len(names := set(values)) <= MOST_GROUPS:
+            continue
+        for name in sorted(names - {""}):
+            for c in result.comparisons:
+                contrast = scores.contrast([c.arm], [c.against], values == name)
+                if len(contrast.differences):
+                    family.append(replace(contrast, model=c.model, look=look, group=f"{tag}: {name}"))
+    tested = [result.design == "paired" and _units(contrast) >= FEWEST_UNITS for contrast in family]
+    decided = iter(decide(list(compress(family, tested)), **_stats(result).model_dump()))
+    rows = [next(decided) if test else describe(contrast) for contrast, test in zip(family, tested, strict=True)]
+    return {BREAKDOWNS: rows} if rows else {}
+
+
+def _units(contrast: Contrast) -> int:
+    return len(Sample.of(np.zeros(len(contrast.differences)), contrast.clusters).sizes)
+
+
+def _stats(result: Result) -> Stats:
+    return Stats(alpha=result.alpha, margin=result.margin, correction=result.correction)
+
+
+def recompute(records: Sequence[Record], result: Result) -> Result:
+    """The result with its arms, comparisons and families worked out afresh from the records.
+
+    Only names and settings are taken from `result`: change its alpha, say, to see the verdicts under another.
+    """
+    arms = {
+        name: summarize_arm(
+            [record for record in records if record.arm == name],
+            subject=arm.subject,
+            harness=arm.harness,
+            notes=arm.notes,
+        )
+        for name, arm in result.arms.items()
+    }
+    comparisons = compare(
+        records,
+        [(c.arm, c.against) for c in result.comparisons],
+        models={c.arm: c.model for c in result.comparisons},
+        stats=_stats(result),
+        design=result.design,
+        looks=result.looks,
+    )
+    families = {**result.families, **further_families(records, result)}
+    return result.model_copy(update={"arms": arms, "comparisons": comparisons, "families": families})
 
 
 def summarize_arm(records: Sequence[Record], *, subject: str, harness: str, notes: Sequence[str]) -> ArmResult:

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from dokimi.core.chat import Usage
 from dokimi.core.record import Record
-from dokimi.core.result import ArmResult, Result, Stop
-from dokimi.run.analysis import compare, summarize_arm
+from dokimi.core.result import ArmResult, Looks, Result, Stop
+from dokimi.run.analysis import compare, further_families, summarize_arm
+from dokimi.run.diagnosis import diagnose
 from dokimi.run.plan import Plan
 from dokimi.run.receipt import make_receipt
 
@@ -20,6 +21,7 @@ def conclude(
     stopped: Stop | None,
     spent: Usage,
     spent_before: Usage,
+    looks: Looks | None = None,
 ) -> Result:
     experiment, suite = plan.experiment, plan.experiment.suite
     by_arm: defaultdict[str, list[Record]] = defaultdict(list)
@@ -32,8 +34,9 @@ def conclude(
         for name, arm in plan.arms.items()
     }
     models = {name: arm.subject for name, arm in plan.arms.items()}
-    items = [item for item in plan.items if item.id not in excluded]
-    return Result(
+    measured = {record.item for record in records}
+    items = [item for item in plan.items if item.id in measured]
+    result = Result(
         name=experiment.name,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=0,
@@ -46,16 +49,20 @@ def conclude(
         **experiment.stats.model_dump(),
         arms=arms,
         comparisons=compare(
-            records, plan.pairs, models=models, stats=experiment.stats, seed=experiment.seed, design=plan.design
+            records, plan.pairs, models=models, stats=experiment.stats, design=plan.design, looks=looks
         ),
         tables=list(suite.summarize(items, records)),
         excluded=dict(excluded),
         warnings=list(dict.fromkeys([*plan.warnings, *warnings, *_mixed_models(arms)])),
         stopped=stopped,
+        looks=looks,
         calls=spent.calls - spent_before.calls,
         cost_usd=None if spent.cost_usd is None else spent.cost_usd - (spent_before.cost_usd or 0),
         receipt=make_receipt(plan, records),
     )
+    result.families |= further_families(records, result)
+    result.warnings += diagnose(result, records)
+    return result
 
 
 def _mixed_models(arms: Mapping[str, ArmResult]) -> Iterator[str]:

@@ -40,13 +40,13 @@ class Scheduler:
         for worker in self._workers:
             worker.cancel()
 
-    async def fill(self, units: Sequence[Unit]) -> None:
-        """Leave every record with a grade, or with the reason that it has none."""
-        progressed = True
+    async def fill(self, units: Sequence[Unit], whole: Sequence[Unit] = ()) -> None:
+        """Leave every record with a grade, or with the reason that it has none. Progress counts the `whole` run."""
+        progressed, whole, self.stopped = True, whole or units, None
         while True:
             drifted = drop_drifted(units)
             self.warnings += drifted
-            self._done, self._total = sum(unit.graded for unit in units), len(units)
+            self._done, self._total = sum(unit.graded for unit in whole), len(whole)
             self._progress(self._done, self._total)
             pending = [unit for unit in units if not unit.graded and unit.tries < MAX_TRIES]
             if not pending or self._calls.halted or not (progressed or drifted):

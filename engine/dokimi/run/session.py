@@ -24,8 +24,10 @@ from dokimi.run.conclude import conclude
 from dokimi.run.forecast import check_ready
 from dokimi.run.plan import Plan, plan_arm
 from dokimi.run.schedule import Progress, Scheduler
+from dokimi.run.sequence import Stage, needless, reachable, stages
 from dokimi.run.slots import Unit, make_units, restore
 from dokimi.run.store import Store
+from dokimi.stats.looks import Look
 
 
 class Session:
@@ -44,7 +46,7 @@ class Session:
     async def run(self, plan: Plan) -> Run:
         started, spent = time.monotonic(), self.calls.spent
         units = self._restored(plan)
-        check_ready(plan, units)
+        check_ready(plan, reachable(plan, units))
         run = self.store.begin_run()
 
         async def probe(items: Sequence[Item], harness: Harness) -> Sequence[Record]:
@@ -52,7 +54,7 @@ class Session:
             arm = plan_arm(experiment, harness.label, (), harness)
             trial = replace(plan, experiment=experiment, items=items, arms={arm.name: arm}, pairs=())
             probes = self._restored(trial)
-            await self._fill(trial, probes, run)
+            await self._fill(trial, [Stage(Look(), probes)], run)
             return _records(trial, probes)
 
         screening = await plan.experiment.suite.screen(plan.items, plan.contexts, probe)
@@ -60,11 +62,12 @@ class Session:
         units = [unit for unit in units if unit.item.id not in excluded]
         if not units:
             raise BadInput("every item was left out", "; ".join(f"{name}: {why}" for name, why in excluded.items()))
-        scheduler = await self._fill(plan, units, run)
+        planned = stages(plan, units)
+        scheduler, stage = await self._fill(plan, planned, run)
 
-        records = _records(plan, units)
-        warnings = [*screening.warnings, *scheduler.warnings]
-        result = conclude(plan, records, excluded, warnings, scheduler.stopped, self.calls.spent, spent)
+        records, looks = _records(plan, stage.units), stage.summary(units)
+        warnings = [*screening.warnings, *scheduler.warnings, *needless(plan, planned)]
+        result = conclude(plan, records, excluded, warnings, scheduler.stopped, self.calls.spent, spent, looks)
         result.seconds = round(time.monotonic() - started, 3)
         if result.exit_status != 3:
             # From here on, their attempts with live tools are no longer something to resume.
@@ -99,11 +102,19 @@ class Session:
         restore(units, self.store, self.settings)
         return units
 
-    async def _fill(self, plan: Plan, units: Sequence[Unit], run: int) -> Scheduler:
+    async def _fill(self, plan: Plan, planned: Sequence[Stage], run: int) -> tuple[Scheduler, Stage]:
+        """Returns the stage at which the work ended. A run that is cut short is no planned stop: it owes every cell."""
+        *early, last = planned
         scheduler = Scheduler(plan, self.calls, self.store, run, self.progress)
         with self._cancellable(scheduler.cancel):
-            await scheduler.fill(units)
-        return scheduler
+            for stage in early:
+                await scheduler.fill(stage.units, last.units)
+                if scheduler.stopped:
+                    break
+                if stage.settles(plan):
+                    return scheduler, stage
+            await scheduler.fill(last.units)
+        return scheduler, last
 
     @contextmanager
     def _cancellable(self, cancel: Callable[[], object]) -> Iterator[None]:

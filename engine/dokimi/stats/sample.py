@@ -26,7 +26,7 @@ class Sample:
         """`clusters` numbers each item's cluster from 0. An item whose value is NaN is left out."""
         known = ~np.isnan(values)
         units = (np.arange(len(values)) if clusters is None else clusters)[known]
-        totals, sizes = np.bincount(units, values[known]).astype(float), np.bincount(units).astype(float)
+        totals, sizes = np.bincount(units, settled(values[known])).astype(float), np.bincount(units).astype(float)
         return cls(settled(totals[sizes > 0]), sizes[sizes > 0])
 
     @property

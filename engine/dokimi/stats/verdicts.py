@@ -9,12 +9,15 @@ import numpy as np
 
 from dokimi.core.result import Comparison, Interval, Verdict
 from dokimi.stats.corrections import Corrected, Correction, correct
-from dokimi.stats.intervals import delta_interval, z_score
+from dokimi.stats.intervals import delta_interval, mean_interval, z_score
+from dokimi.stats.looks import Look
 from dokimi.stats.sample import Floats, Ints, Sample, settled
 from dokimi.stats.significance import d_z, paired_t, sign_flip, wilcoxon
 
 MOST_LOST = 0.1
 """The share of its pairs that a comparison may lose and still get a verdict."""
+FEWEST_UNITS = 6
+"""Below this, no outcome reaches p < 0.05 in a sign-flip test."""
 _POWER_Z = 0.8416
 """The normal quantile for the 80% chance with which `items_needed` should settle a comparison."""
 
@@ -32,6 +35,9 @@ class Contrast:
     """No difference can lie further from zero: 100 for two arms, 200 for an interaction."""
     lost_share: float = 0.0
     """The share of pairs lost, where single trials count too. Items with no pair count in any case."""
+    look: Look = Look()
+    """Where a sequential run stands. The p-value and the interval allow for all its planned looks."""
+    group: str | None = None
     arm: str = ""
     against: str = ""
     model: str = ""
@@ -52,8 +58,10 @@ def describe(contrast: Contrast) -> Comparison:
         arm=contrast.arm,
         against=contrast.against,
         model=contrast.model,
+        group=contrast.group,
         n=len(paired),
         lost=len(contrast.differences) - len(paired),
+        lost_share=contrast.lost_share,
         arm_mean=contrast.arm_mean,
         against_mean=contrast.against_mean,
         delta=float(paired.mean()) if len(paired) else None,
@@ -73,18 +81,20 @@ def decide(
 ) -> list[Comparison]:
     """A verdict for each contrast, corrected as one family. One with no pairs still counts towards the correction."""
     samples = [Sample.of(contrast.differences, contrast.clusters) for contrast in family]
-    p_values = [sign_flip(sample.totals) for sample in samples]
+    single_looks = [sign_flip(sample.totals) for sample in samples]
+    p_values = [contrast.look.allow_for(p) for contrast, p in zip(family, single_looks, strict=True)]
     corrections = correct(p_values, alpha, correction)
 
-    def find(sample: Sample, limit: float, p: float, corrected: Corrected) -> _Finding:
-        ci = delta_interval(sample, limit, p=p, level=corrected.level, significant=corrected.p_adjusted <= alpha)
+    def find(sample: Sample, contrast: Contrast, p: float, corrected: Corrected) -> _Finding:
+        level = contrast.look.level(corrected.level)
+        ci = delta_interval(sample, contrast.limit, p=p, level=level, significant=corrected.p_adjusted <= alpha)
         return _Finding(_read(ci, margin), ci)
 
     def verdict_if(index: int, filling: Floats) -> Verdict:
         sample = Sample.of(filling, family[index].clusters)
         p = sign_flip(sample.totals)
-        corrected = correct([*p_values[:index], p, *p_values[index + 1 :]], alpha, correction)[index]
-        return find(sample, family[index].limit, p, corrected).verdict
+        changed = [*p_values[:index], family[index].look.allow_for(p), *p_values[index + 1 :]]
+        return find(sample, family[index], p, correct(changed, alpha, correction)[index]).verdict
 
     def conclude(index: int) -> Comparison:
         contrast, sample, p, corrected = family[index], samples[index], p_values[index], corrections[index]
@@ -93,7 +103,7 @@ def decide(
         if not result.n:
             result.verdict = "incomplete" if too_few else "inconclusive"
             return result
-        verdict, result.ci = find(sample, contrast.limit, p, corrected)
+        verdict, result.ci = find(sample, contrast, single_looks[index], corrected)
         if too_few or (
             verdict != "inconclusive" and any(verdict_if(index, each) != verdict for each in contrast.fillings or ())
         ):
@@ -106,6 +116,24 @@ def decide(
         return result
 
     return [conclude(index) for index in range(len(family))]
+
+
+def may_stop(
+    family: Sequence[Contrast], *, alpha: float = 0.05, margin: float = 5.0, correction: Correction = "holm"
+) -> bool:
+    """Whether every contrast helps, hurts or shows no effect at its look.
+
+    The test takes a steady small gain as proof within a few items, before any rare large loss has come up. So a
+    stop also waits until the direction survives one more item at the far end of the scale.
+    """
+    for contrast, result in zip(family, decide(family, alpha=alpha, margin=margin, correction=correction), strict=True):
+        if result.verdict in ("inconclusive", "incomplete"):
+            return False
+        sample = Sample.of(contrast.differences, contrast.clusters)
+        low, high = mean_interval(sample, (-contrast.limit, contrast.limit), alpha)
+        if result.verdict != "no_effect" and low <= 0 <= high:
+            return False
+    return True
 
 
 def items_needed(sample: Sample, limit: float, margin: float, level: float) -> int:

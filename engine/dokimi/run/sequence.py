@@ -1,0 +1,81 @@
+"""`stop=sequential`: a run's units in stages, with a look after each."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dokimi.core.chat import Usage
+from dokimi.core.result import Looks
+from dokimi.run.analysis import contrasts
+from dokimi.run.plan import Plan
+from dokimi.run.slots import Unit
+from dokimi.stats.looks import Look, plan_looks
+from dokimi.stats.verdicts import may_stop
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that one look sees, the earlier looks' units included."""
+
+    look: Look
+    units: Sequence[Unit]
+
+    def settles(self, plan: Plan) -> bool:
+        records = [slot.record for unit in self.units for slot in unit.slots]
+        family = contrasts(records, plan.pairs, {name: arm.subject for name, arm in plan.arms.items()}, self.look)
+        return may_stop(family, **plan.experiment.stats.model_dump())
+
+    def summary(self, whole: Sequence[Unit]) -> Looks | None:
+        """What was left out is priced like what was run, reused or not."""
+        if len(self.look.sizes) == 1:
+            return None
+        records = [slot.record for unit in self.units for slot in unit.slots]
+        used = sum((part.usage for r in records for part in (r.attempt, r.grade) if part), Usage())
+        skipped = sum(len(unit.slots) for unit in whole) - len(records)
+        return Looks(
+            sizes=list(self.look.sizes),
+            taken=self.look.number,
+            items_planned=len({unit.item.id for unit in whole}),
+            cells_skipped=skipped,
+            calls_saved=round(used.calls * skipped / len(records)),
+            cost_saved_usd=None if used.cost_usd is None else used.cost_usd * skipped / len(records),
+        )
+
+
+def stages(plan: Plan, units: Sequence[Unit]) -> list[Stage]:
+    """The last stage holds every unit. The seed alone decides the others, whatever the store holds."""
+    if plan.experiment.stop == "all" or plan.design != "paired" or not plan.pairs:
+        return [Stage(Look(), units)]
+    # Clusters are shuffled as wholes: in the order of their first items, the large ones would come first.
+    by_item: dict[str, list[Unit]] = {}
+    for unit in units:
+        by_item.setdefault(unit.item.id, []).append(unit)
+    clusters: dict[tuple[bool, str], list[Unit]] = {}
+    for item in (item for item in plan.items if item.id in by_item):
+        name = (False, item.id) if item.cluster is None else (True, item.cluster)
+        clusters.setdefault(name, []).extend(by_item[item.id])
+    order = list(clusters.values())
+    random.Random(plan.experiment.seed).shuffle(order)
+    sizes = plan_looks(len(order))
+    return [
+        Stage(Look(sizes, number), [unit for cluster in order[:size] for unit in cluster])
+        for number, size in enumerate(sizes, 1)
+    ]
+
+
+def reachable(plan: Plan, units: Sequence[Unit]) -> Sequence[Unit]:
+    """The units that a run may need: all of them, unless what is stored already settles it at an early look."""
+    for stage in stages(plan, units)[:-1]:
+        if not all(unit.graded for unit in stage.units):
+            break
+        if stage.settles(plan):
+            return stage.units
+    return units
+
+
+def needless(plan: Plan, planned: Sequence[Stage]) -> Iterator[str]:
+    """A warning where `stop=sequential` was asked for and can save nothing."""
+    if plan.experiment.stop == "sequential" and len(planned) == 1:
+        compares = plan.pairs and plan.design == "paired"
+        why = "the suite is too small for an early look" if compares else "there is no verdict to stop for"
+        yield f"stop=sequential runs every item here, because {why}."
