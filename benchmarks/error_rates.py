@@ -1,20 +1,23 @@
-"""How often the verdicts are wrong on simulated scores: the tables of docs/statistics.md.
+"""How often the verdicts are wrong on simulated scores: the tables of docs/statistics.md, stopping.md and power.md.
 
-    uv run python benchmarks/error_rates.py [RUNS]
+    uv run python benchmarks/error_rates.py [RUNS] [--only fixed|sequential|planning]
 
 A world draws each item's difference between two arms. Its true mean is `lift`, and with no lift the arms are
 interchangeable. The tests run the same simulations with fewer runs.
 """
 
-import sys
+import argparse
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from dokimi.core.result import Comparison
+from dokimi.stats.looks import Look, plan_looks
+from dokimi.stats.power import Noise
 from dokimi.stats.sample import Floats
-from dokimi.stats.verdicts import Contrast, decide
+from dokimi.stats.verdicts import Contrast, decide, may_stop
 
 World = Callable[[Generator, int, float], Floats]
 SIZES = (5, 10, 20, 50, 100, 500)
@@ -63,6 +66,11 @@ def rare_losses(rng: Generator, n: int, lift: float) -> Floats:
     return lift + np.where(rng.random(n) < 0.1, -90.0, 10.0)
 
 
+def wide(rng: Generator, n: int, lift: float) -> Floats:
+    """Normal differences with a standard deviation of 25."""
+    return rng.normal(lift, 25, n).clip(-100, 100)
+
+
 WORLDS: tuple[World, ...] = (pass_fail, rare_wins, ceiling, skewed, constant, normal, five_trials)
 
 
@@ -95,7 +103,50 @@ def power(n: int, runs: int) -> tuple[float, float]:
     )
 
 
-def _table(title: str, sizes: Iterable[int], rows: dict[str, Iterable[float]]) -> None:
+class Stopped(NamedTuple):
+    """The same scores, with `stop=sequential` and with `stop=all`. Each run gives a comparison for each arm."""
+
+    early: list[list[Comparison]]
+    full: list[list[Comparison]]
+
+    def rates(self, *verdicts: str) -> tuple[float, float]:
+        """How often any arm gets one of these verdicts."""
+        early, full = (np.mean([share(run, *verdicts) > 0 for run in runs]) for runs in self)
+        return float(early), float(full)
+
+    @property
+    def first(self) -> list[Comparison]:
+        return [run[0] for run in self.early]
+
+    @property
+    def calls(self) -> float:
+        """The share that was made. No call is in flight at a look, since the next stage starts after it."""
+        return float(np.mean([each.n for each in self.first])) / self.full[0][0].n
+
+
+def stop_early(world: World, n: int, lift: float, runs: int, arms: int = 1) -> Stopped:
+    rng = np.random.default_rng([n, round(lift * 100), arms, *world.__name__.encode()])
+    sizes, stopped = plan_looks(n), Stopped([], [])
+    for _ in range(runs):
+        draws = [world(rng, n, lift) for _ in range(arms)]
+        for number, size in enumerate(sizes, 1):
+            family = [Contrast(each[:size], look=Look(sizes, number)) for each in draws]
+            if size == n or may_stop(family):
+                break
+        stopped.early.append(decide(family))
+        stopped.full.append(decide([Contrast(each) for each in draws]))
+    return stopped
+
+
+def planned_power(world: World, effect: float, runs: int) -> tuple[int, float]:
+    """The items that a plan asks for, given the world's spread, and how often so many find the effect."""
+    pilot = world(np.random.default_rng(0), 20_000, effect)
+    step = 100.0 * bool(np.isin(pilot, (-100, 0, 100)).all())
+    n = Noise.measured(pilot[:, None], None, step).items(effect, 1, 0.05, 0.8)
+    return n, sum(r.ci is not None and r.ci[0] > 0 for r in simulate(world, n, effect, runs)) / runs
+
+
+def _table(title: str, sizes: Iterable[object], rows: dict[str, Iterable[float]]) -> None:
     header = [title, *map(str, sizes)]
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for name, rates in rows.items():
@@ -103,7 +154,7 @@ def _table(title: str, sizes: Iterable[int], rows: dict[str, Iterable[float]]) -
     print(flush=True)
 
 
-def main(runs: int = 4000) -> None:
+def fixed(runs: int = 4000) -> None:
     false_effect, false_no_effect, covered = ({world.__name__: list[float]() for world in WORLDS} for _ in range(3))
     for world in WORLDS:
         for n in SIZES:
@@ -123,5 +174,37 @@ def main(runs: int = 4000) -> None:
     _table("Rare large losses, %", SIZES, {"False `helps`": [share(results, "helps") for results in fooled]})
 
 
+def sequential(runs: int = 2000) -> None:
+    rows: dict[str, Iterable[float]] = {}
+    for lift in (2.0, 3.0, 4.0, 5.0, 9.5):
+        stopped = stop_early(wide, 300, lift, runs)
+        delta = float(np.mean([each.delta for each in stopped.first]))
+        rows[f"{lift:g}"] = [*stopped.rates("helps"), stopped.calls, coverage(stopped.first, lift), delta / 100]
+    columns = ("`helps`, %", "With `stop=all`", "Calls made, %", "Coverage, %", "Mean delta")
+    _table("True lift", columns, rows)
+
+    rows = {}
+    cases = [(wide, 300, 1), (wide, 100, 1), (wide, 100, 3), (pass_fail, 600, 1), (skewed, 100, 1), (normal, 1000, 1)]
+    for world, n, arms in [*cases, (rare_losses, 100, 1), (rare_losses, 300, 1)]:
+        null, edge = (stop_early(world, n, lift, runs, arms) for lift in (0.0, MARGIN))
+        name = f"{world.__name__}, {n:,} items" + f", {arms} arms" * (arms > 1)
+        rows[name] = [*null.rates("helps", "hurts"), null.calls, edge.rates("no_effect")[0]]
+    _table("World", ("False `helps` or `hurts`, %", "With `stop=all`", "Calls made, %", "False `no_effect`, %"), rows)
+
+
+def planning(runs: int = 2000) -> None:
+    effects = (5.0, 10.0, 20.0)
+    print(f"| Items asked for, and power in % | {' | '.join(f'{e:g} points' for e in effects)} |\n|{'---|' * 4}")
+    for world in (pass_fail, rare_wins, skewed, five_trials, wide):
+        found = (planned_power(world, effect, runs) for effect in effects)
+        print(f"| {world.__name__} | {' | '.join(f'{n:,}: {100 * rate:.1f}' for n, rate in found)} |", flush=True)
+
+
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parts = {part.__name__: part for part in (fixed, sequential, planning)}
+    parser = argparse.ArgumentParser(description="Simulate the verdicts' error rates.")
+    parser.add_argument("runs", type=int, nargs="?", help="for each figure")
+    parser.add_argument("--only", choices=parts)
+    args = parser.parse_args()
+    for name in [args.only] if args.only else parts:
+        parts[name](*filter(None, [args.runs]))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from dokimi.core.plugin import Outline
-from dokimi.report import numbers
+from dokimi.report import numbers, power
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from dokimi.run.forecast import Forecast
 from dokimi.run.plan import Plan, unset_variables
@@ -34,11 +34,14 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
         yield Heading("Notes")
         yield Bullets(notes)
     yield from cost(forecast)
+    yield from power.looks(plan, forecast)
     yield from _limits(plan, forecast)
+    if forecast.sizing:
+        yield from power.power(plan, forecast.sizing)
     yield from _needs(plan)
-    if plan.warnings:
+    if warnings := [*plan.warnings, *forecast.warnings]:
         yield Heading("Warnings")
-        yield Bullets(plan.warnings, "warning")
+        yield Bullets(warnings, "warning")
 
 
 def _notes(outlines: list[Outline]) -> list[str]:
@@ -62,9 +65,10 @@ def cost(forecast: Forecast) -> Iterator[Block]:
 
 def _limits(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     budget, total = plan.experiment.budget, forecast.total
+    would = "could" if len(forecast.looks) > 1 else "would"
     for key, limit, need in (("calls", budget.calls, total.calls), ("usd", budget.usd, total.cost_usd)):
         if limit is not None and need is not None and need > limit:
-            yield Paragraph(f"This is more than budget.{key}={limit:g}, so the run would be cut short.", "warning")
+            yield Paragraph(f"This is more than budget.{key}={limit:g}, so the run {would} be cut short.", "warning")
 
 
 def _needs(plan: Plan) -> Iterator[Block]:

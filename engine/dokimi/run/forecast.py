@@ -12,10 +12,14 @@ from dokimi.core.plugin import Outline
 from dokimi.run.budget import unbounded
 from dokimi.run.cell import for_item
 from dokimi.run.plan import Plan, unset_variables
+from dokimi.run.sequence import needless, reachable, stages
+from dokimi.run.sizing import Sizing, size_up
 from dokimi.run.slots import Unit, make_units, restore
 from dokimi.run.store import Store
 
 SAMPLE = 500
+SIZING_CELLS = 10_000
+"""About so many cells, from the start of the seeded order, are enough to size a suite by."""
 
 
 @dataclass
@@ -26,6 +30,11 @@ class Forecast:
     grades: int = 0
     usage: dict[tuple[str, str], Usage] = field(default_factory=dict)
     """By role (answering or judging) and model."""
+    looks: tuple[int, ...] = ()
+    settled: bool = False
+    """Whether stored work already stops a sequential run early."""
+    sizing: Sizing | None = None
+    warnings: Sequence[str] = ()
 
     @property
     def total(self) -> Usage:
@@ -36,9 +45,19 @@ def preview(plan: Plan) -> Forecast:
     """The forecast for a plan, without making a store."""
     check_priced(plan)
     units = make_units(plan)
+    planned = stages(plan, units)
+    per_item = len(units) // len(plan.items)
+    sample = units[: per_item * max(100, SIZING_CELLS // per_item)]
+    guess = forecast(plan, sample).total
     with closing(Store(plan.experiment.store, create=False)) as store:
         restore(units, store, plan.experiment)
-    return forecast(plan, units)
+        wanted = reachable(plan, units)
+        found = forecast(plan, wanted)
+        # Work that is too old to reuse still tells how much the scores vary.
+        restore([unit for unit in sample if not unit.graded], store, None)
+    found.looks, found.settled = planned[-1].look.sizes, len(wanted) < len(units)
+    found.sizing, found.warnings = size_up(plan, sample, guess), list(needless(plan, planned))
+    return found
 
 
 def forecast(plan: Plan, units: Sequence[Unit]) -> Forecast:

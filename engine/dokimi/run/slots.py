@@ -77,13 +77,14 @@ def _slot(item: Item, identity: object, arm: PlannedArm, trial: int) -> Slot:
     return Slot(arm, key, Record(item.id, arm.name, trial, item.prompt, item.key.reference, item.tags, item.cluster))
 
 
-def restore(units: Sequence[Unit], store: Store, settings: Settings) -> None:
-    """Fill in what the store holds and the rules of reuse allow."""
-    if settings.fresh:
+def restore(units: Sequence[Unit], store: Store, settings: Settings | None) -> None:
+    """Fill in what the store holds and the rules of reuse allow. With no settings, all that it holds: for a guess."""
+    if settings and settings.fresh:
         return
     slots = {slot.key: slot for unit in units for slot in unit.slots}
-    finished = store.finished_runs()
-    for key, entry, data in store.newest(list(slots), time.time() - settings.reuse.max_age.total_seconds()):
+    finished = store.finished_runs() if settings else set()
+    since = time.time() - settings.reuse.max_age.total_seconds() if settings else 0
+    for key, entry, data in store.newest(list(slots), since):
         slot = slots[key]
         if not (slot.arm.live and entry.run in finished):
             slot.attempt, slot.record.attempt, slot.record.attempt_reused = entry, Attempt.from_json(data), True

@@ -23,6 +23,6 @@ def correct(p_values: Sequence[float], alpha: float, correction: Correction) -> 
         # Holm stops at the first p-value that fails, so its threshold holds for all the later ones.
         levels = alpha / (m - np.minimum(ranks, np.sum(adjusted <= alpha)))
     else:
-        adjusted = np.minimum.accumulate((ordered * m / np.arange(1, m + 1))[::-1])[::-1]
+        adjusted = np.minimum.accumulate((ordered * (m / np.arange(1, m + 1)))[::-1])[::-1]
         levels = np.full(m, alpha * max(1, int(np.sum(adjusted <= alpha)))) / m
     return [Corrected(min(1.0, float(p)), float(level)) for p, level in zip(adjusted[ranks], levels, strict=True)]
