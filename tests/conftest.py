@@ -2,6 +2,7 @@ import pytest
 
 from support import world
 from support.command import Dokimi
+from support.containers import engine  # noqa: F401
 from support.provider import Provider
 
 

@@ -1,0 +1,272 @@
+"""Where an agent works. A suite says how an item is staged, a sandbox provides the place, and a harness acts there."""
+
+import asyncio
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import orjson
+
+from dokimi.core.cell import Cell
+from dokimi.core.context import Context
+from dokimi.core.errors import Failure
+from dokimi.core.files import MIB, File, digest_files
+from dokimi.core.plugin import Plugin
+from dokimi.core.record import Attempt
+
+MAX_OUTPUT = MIB
+MAX_COLLECTED = 16 * MIB
+SCRATCH = "/dokimi"
+"""A folder in every workspace for a harness's own programs, home and logs. It is not part of the agent's work."""
+HELD = "workspace"
+"""The key in `Cell.held` under which a judge finds the workspace."""
+
+Network = Literal["none", "public"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    """A prebuilt image's name, or else a build context."""
+
+    name: str | None = None
+    context: tuple[File, ...] = ()
+    dockerfile: str = "Dockerfile"
+    args: Mapping[str, str] = field(default_factory=dict)
+    target: str | None = None
+    timeout: float = 600
+
+    def fingerprint(self) -> Any:
+        return [self.name, digest_files(self.context), self.dockerfile, dict(self.args), self.target]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    """A shell command that succeeds once something is ready."""
+
+    command: str
+    timeout: float = 30
+    """For one try."""
+    patience: float = 30
+    """For all tries."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    """A program beside the workspace, which is reached under its name."""
+
+    name: str
+    image: Image
+    command: tuple[str, ...] | None = None
+    entrypoint: tuple[str, ...] | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    workdir: str | None = None
+    user: str | None = None
+    health: Health | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    image: Image
+    workdir: str | None = None
+    """Default: the image's own, or /app."""
+    cpus: float | None = None
+    memory_mb: int | None = None
+    network: Network = "none"
+    env: Mapping[str, str] = field(default_factory=dict)
+    folders: tuple[str, ...] = ()
+    """Folders that exist from the start, and that any user may write to."""
+    services: tuple[Service, ...] = ()
+    """In the order in which they start."""
+
+    def fingerprint(self) -> Any:
+        services = [vars(service) | {"image": service.image.fingerprint()} for service in self.services]
+        return vars(self) | {"image": self.image.fingerprint(), "services": services}
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    status: int | None
+    """None when the command ran out of time and was ended."""
+    stdout: bytes
+    stderr: bytes
+    cut: bool = False
+    """Whether the middle of a stream was dropped to keep within the limit."""
+
+    @property
+    def text(self) -> str:
+        return (self.stdout + self.stderr).decode(errors="replace")
+
+
+class Secrets:
+    """The host variables that entered a workspace, so that their values stay out of all that leaves it."""
+
+    def __init__(self) -> None:
+        self._names: dict[bytes, str] = {}
+
+    def read(self, names: Iterable[str]) -> dict[str, str]:
+        """Those of the variables that are set."""
+        values = {name: os.environ[name] for name in names if name in os.environ}
+        for name, value in values.items():
+            self.add(name, value)
+        return values
+
+    def add(self, name: str, value: str) -> None:
+        # A switch such as 1 or true hides nothing, and replacing it would garble every log.
+        if len(value) > 3 and value.lower() not in ("true", "false"):
+            self._names |= dict.fromkeys((os.fsencode(value), orjson.dumps(value)[1:-1]), name)
+
+    @property
+    def longest(self) -> int:
+        return max(map(len, self._names), default=0)
+
+    def scrub(self, data: bytes) -> bytes:
+        for value in sorted(self._names, key=len, reverse=True):
+            data = data.replace(value, f"[redacted {self._names[value]}]".encode())
+        return data
+
+    def scrub_text(self, text: str) -> str:
+        return self.scrub(text.encode(errors="replace")).decode()
+
+
+class TooLarge(Failure):
+    """More was asked of a workspace than the limit allows."""
+
+    def __init__(self, path: str, limit: int) -> None:
+        super().__init__("too_large", f"{path} holds more than {limit:,} bytes.", retry=False)
+
+
+class Workspace(Protocol):
+    """Paths are absolute as in a container, or relative to `workdir`. A broken sandbox raises `Failure`."""
+
+    workdir: str
+    online: bool
+    """Whether commands have any network beyond their own loopback."""
+    secrets: Secrets
+    """Pass a host variable as `env=workspace.secrets.read(names)`: `run` and `get` then scrub its value."""
+
+    def locate(self, text: str) -> str:
+        """`text`, with its paths as a program in the workspace must spell them. `run` does this for its command."""
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float | None = None,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        limit: int = MAX_OUTPUT,
+    ) -> Output:
+        """Run a shell command in `workdir`. Of each stream, the first and last `limit / 2` bytes are kept."""
+
+    async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
+        """Write files below `folder`, for `user` (by default the image's) to own."""
+
+    async def get(self, path: str, limit: int = MAX_COLLECTED, raw: bool = False) -> tuple[File, ...]:
+        """The regular files at or below `path`, named from its last part on; none if it is absent.
+
+        Raises `TooLarge`. What is read `raw` is not scrubbed, and must not be stored.
+        """
+
+    async def spare(self) -> None:
+        """Count the processes that run now as the environment's own, which `settle` leaves alone."""
+
+    async def settle(self, empty: Sequence[str] = ()) -> None:
+        """End all processes that commands left behind, then make the `empty` folders anew for any user."""
+
+    async def snapshot(self, ignore: Sequence[str] = ()) -> bytes | None:
+        """All that changed since the start, outside `ignore`. None if that is too much, or holds a secret."""
+
+    async def restore(self, snapshot: bytes) -> None:
+        """Repeat in a fresh workspace the changes of another."""
+
+
+async def wait_until(health: Health, workspace: Workspace, name: str) -> None:
+    deadline = time.monotonic() + health.patience
+    while (done := await workspace.run(health.command, timeout=health.timeout)).status != 0:
+        if time.monotonic() > deadline:
+            raise Failure("unhealthy", f"The health check of {name} never passed. {done.text[-500:]}".strip())
+        await asyncio.sleep(0.25)
+
+
+class Sandbox(Plugin):
+    """A kind of place in which to run commands."""
+
+    group = "sandbox"
+
+    async def ready(self, environments: Sequence[Environment]) -> Sequence[str]:
+        """Warnings about these environments, before a run. Raises `BadInput` if the sandbox cannot be used."""
+        return ()
+
+    def refusal(self, environment: Environment) -> str | None:
+        """What this environment needs that this sandbox never has."""
+        return None
+
+    @abstractmethod
+    def open(self, environment: Environment, secrets: Secrets) -> AbstractAsyncContextManager[Workspace]:
+        """A fresh workspace, of which nothing is left afterwards."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One turn of work for a harness."""
+
+    workspace: Workspace
+    timeout: float | None = None
+    """Seconds. A harness that runs out of them returns what it has, with the outcome `timeout`."""
+    user: str | None = None
+
+
+Act = Callable[[Context, Job], Awaitable[Attempt]]
+"""Does what `context.prompt` asks. The context's files are in the workspace already; its skills are not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """How an item expects to be worked on by a plain command."""
+
+    command: str | None = None
+    """The item's own agent, if it brings one."""
+    files: tuple[File, ...] = ()
+    """What that agent needs in `SCRATCH`."""
+    stdin: bytes | None = None
+    """Default: the prompt."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """The `Item.source` of an item that is worked on in a workspace. Suites extend it."""
+
+    sandbox: Sandbox
+    environment: Environment
+    timeout: float | None = None
+    user: str | None = None
+
+    async def open(self, cell: Cell, secrets: Secrets) -> Workspace:
+        """A fresh workspace as the agent finds it, which lasts until the cell has been graded."""
+        return await cell.stack.enter_async_context(self.sandbox.open(self.environment, secrets))
+
+    async def perform(self, context: Context, cell: Cell, act: Act) -> Attempt:
+        workspace = cell.held[HELD] = await self.open(cell, Secrets())
+        if context.files:
+            await workspace.put(workspace.workdir, context.files, self.user)
+        return await act(context, Job(workspace, self.timeout, self.user))
+
+    def script(self, context: Context) -> Script:
+        return Script()
+
+
+async def in_workspace(context: Context, cell: Cell, act: Act, default: Stage | None = None) -> Attempt:
+    """Attempt the cell's item in its own workspace, or in `default` if it has none.
+
+    An item of several steps calls `act` once for each, with that step's prompt.
+    """
+    stage = cell.item.source if isinstance(cell.item.source, Stage) else default
+    if stage is None:
+        raise Failure("undelivered", f"{cell.item.id} has no workspace. Use a suite of tasks.", retry=False)
+    return await stage.perform(context, cell, act)

@@ -1,0 +1,1 @@
+"""The parts of the `docker` sandbox. They import the Docker SDK, so they are loaded on first use."""

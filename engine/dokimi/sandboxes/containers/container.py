@@ -1,0 +1,217 @@
+"""A running container as a workspace."""
+
+import asyncio
+import io
+import posixpath
+import shlex
+import socket
+import tarfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import orjson
+from docker.errors import NotFound
+from docker.utils.socket import STDOUT, frames_iter
+
+from dokimi.core.errors import Failure
+from dokimi.core.files import File
+from dokimi.core.workspace import MAX_COLLECTED, MAX_OUTPUT, SCRATCH, Output, Secrets, TooLarge
+from dokimi.sandboxes._streams import SHELL, Bounded, output, pack, scrubbed, unpack, within
+from dokimi.sandboxes.containers.engine import Engine, call
+
+ROOT = "0"
+CHORE_SECONDS = 120
+MAX_CHANGED_PATHS = 64
+_ADDED, _DELETED = 1, 2
+_TAR_OVERHEAD = 1 << 20
+
+# Ends every process that does not descend from a spared one. It repeats, since a process may fork meanwhile.
+_END_OTHERS = """
+while :; do
+  found=
+  for entry in /proc/[0-9]*; do
+    pid=${entry#/proc/}; up=$pid
+    while [ "$up" -gt 1 ]; do
+      case " $$ $spared " in *" $up "*) continue 2;; esac
+      stat=$(cat /proc/$up/stat 2>/dev/null) || continue 2
+      set -- ${stat##*) }
+      [ "$1" = Z ] && continue 2
+      up=$2
+    done
+    [ "$pid" = 1 ] || { kill -9 "$pid" 2>/dev/null && found=1; }
+  done
+  [ "$found" ] || break
+done
+"""
+
+
+class Container:
+    def __init__(self, engine: Engine, name: str, workdir: str, user: str, online: bool, secrets: Secrets) -> None:
+        self.workdir, self.online, self.secrets = workdir, online, secrets
+        self._api, self._name, self._user = engine.api, name, user
+        self._spared = ""
+
+    def locate(self, text: str) -> str:
+        return text
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float | None = None,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        limit: int = MAX_OUTPUT,
+    ) -> Output:
+        process = _Process(self._api, Bounded(limit, self.secrets), Bounded(limit, self.secrets))
+        # The first line of output is the command's process group, by which it can be ended.
+        argv = ["sh", "-c", f'echo $$; cd "$2" 2>/dev/null; {SHELL}', "sh", command, self.workdir]
+        try:
+            async with asyncio.timeout(timeout):
+                status = await call(process.run, self._name, argv, stdin, dict(env or {}), user or "")
+        except TimeoutError:
+            status = None
+            if process.group:
+                await self._chore(f"kill -9 -{process.group} {process.group} 2>/dev/null; true")
+        finally:
+            process.hang_up()
+        if status is not None and not process.group:
+            raise Failure("sandbox_error", f"The container could not start a shell: {process.first_line!r}")
+        return output(status, process.stdout, process.stderr)
+
+    async def _chore(self, command: str) -> str:
+        done = await self.run(command, user=ROOT, timeout=CHORE_SECONDS)
+        if done.status != 0:
+            raise Failure("sandbox_error", f"The container could not be prepared: {done.text[-500:]}")
+        return done.text
+
+    async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
+        folder = posixpath.join(self.workdir, folder)
+        await call(self._api.put_archive, self._name, "/", pack(files, folder))
+        if files and (owner := user or self._user) not in ("", ROOT, "root"):
+            tops = sorted({posixpath.join(folder, file.path.partition("/")[0]) for file in files})
+            await self._chore(f"{shlex.join(['chown', '-R', owner, *tops])} && {shlex.join(['chown', owner, folder])}")
+
+    async def get(self, path: str, limit: int = MAX_COLLECTED, raw: bool = False) -> tuple[File, ...]:
+        data = await call(self._archive, posixpath.join(self.workdir, path), limit)
+        files = unpack(data) if data else ()
+        if sum(len(file.data) for file in files) > limit:
+            raise TooLarge(path, limit)
+        return files if raw else scrubbed(files, self.secrets)
+
+    def _archive(self, path: str, limit: int) -> bytes:
+        data = bytearray()
+        try:
+            chunks, _ = self._api.get_archive(self._name, path)
+        except OSError as error:
+            if isinstance(error, NotFound) or "not a directory" in str(error):
+                return b""
+            raise
+        for chunk in chunks:
+            data += chunk
+            if len(data) > limit + _TAR_OVERHEAD:
+                raise TooLarge(path, limit)
+        return bytes(data)
+
+    async def spare(self) -> None:
+        self._spared = " ".join(filter(str.isdigit, (await self._chore("cd /proc && echo [0-9]*")).split()))
+
+    async def settle(self, empty: Sequence[str] = ()) -> None:
+        script = f"spared='{self._spared}'{_END_OTHERS}" if self._spared else "kill -9 -1 2>/dev/null\n"
+        folders = shlex.join(empty)
+        await self._chore(script + (f"rm -rf {folders} && mkdir -p -m 777 {folders}" if empty else "true"))
+
+    async def snapshot(self, ignore: Sequence[str] = ()) -> bytes | None:
+        try:
+            data = await call(self._changes, (*ignore, SCRATCH))
+        except TooLarge:
+            return None
+        return data if self.secrets.scrub(data) == data else None
+
+    def _changes(self, ignore: Sequence[str]) -> bytes:
+        """A line of JSON with the deleted paths, then an archive of the others."""
+        kinds = {change["Path"]: change["Kind"] for change in self._api.diff(self._name) or ()}
+        parents = {posixpath.dirname(path) for path in kinds}
+        kinds = {path: kind for path, kind in kinds.items() if not within(path, ignore)}
+        # A new folder is fetched whole. An old one counts as changed whenever something in it has.
+        whole = {path for path, kind in kinds.items() if kind == _ADDED and not any(within(i, [path]) for i in ignore)}
+        paths = [
+            path
+            for path, kind in sorted(kinds.items())
+            if kind != _DELETED and posixpath.dirname(path) not in whole and (path in whole or path not in parents)
+        ]
+        if len(paths) > MAX_CHANGED_PATHS:
+            raise TooLarge("/", MAX_COLLECTED)
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode="w") as merged:
+            for path in paths:
+                if data := self._archive(path, MAX_COLLECTED - buffer.tell()):
+                    _append(merged, data, posixpath.dirname(path).lstrip("/"))
+        deleted = [path for path, kind in kinds.items() if kind == _DELETED]
+        return orjson.dumps(deleted) + b"\n" + buffer.getvalue()
+
+    async def restore(self, snapshot: bytes) -> None:
+        line, _, archive = snapshot.partition(b"\n")
+        if deleted := orjson.loads(line):
+            await self._chore(shlex.join(["rm", "-rf", *deleted]))
+        await call(self._api.put_archive, self._name, "/", archive)
+
+
+def _append(merged: tarfile.TarFile, data: bytes, below: str) -> None:
+    with tarfile.open(fileobj=io.BytesIO(data)) as part:
+        for info in part.getmembers():
+            stream = part.extractfile(info) if info.isfile() else None
+            info.name, info.pax_headers = posixpath.join(below, info.name), {}
+            if info.islnk():
+                info.linkname = posixpath.join(below, info.linkname)
+            merged.addfile(info, stream)
+
+
+class _Process:
+    """One command in a container, followed from a thread."""
+
+    def __init__(self, api: Any, stdout: Bounded, stderr: Bounded) -> None:
+        self._api, self.stdout, self.stderr = api, stdout, stderr
+        self._socket: Any = None
+        self.first_line = b""
+
+    @property
+    def group(self) -> int | None:
+        return int(self.first_line) if self.first_line.strip().isdigit() else None
+
+    def run(self, container: str, argv: list[str], stdin: bytes, env: dict[str, str], user: str) -> int:
+        made = self._api.exec_create(container, argv, stdin=bool(stdin), environment=env, user=user, workdir="/")
+        stream = self._api.exec_start(made, socket=True)
+        self._socket = getattr(stream, "_sock", stream)
+        self._socket.settimeout(None)
+        if stdin:
+            threading.Thread(target=self._feed, args=(stdin,), daemon=True).start()
+        try:
+            with suppress(ConnectionResetError):
+                for number, data in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
+                    self._take(number, data)
+        finally:
+            getattr(stream, "_response", stream).close()
+        while (state := self._api.exec_inspect(made))["Running"] and self._socket:
+            threading.Event().wait(0.02)
+        return int(state["ExitCode"] or 0)
+
+    def _take(self, number: int, data: bytes) -> None:
+        if number == STDOUT and not self.first_line.endswith(b"\n"):
+            line, end, data = data.partition(b"\n")
+            self.first_line += line + end
+        (self.stdout if number == STDOUT else self.stderr).add(data)
+
+    def _feed(self, stdin: bytes) -> None:
+        with suppress(OSError, AttributeError):
+            self._socket.sendall(stdin)
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def hang_up(self) -> None:
+        connection, self._socket = self._socket, None
+        if connection:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)

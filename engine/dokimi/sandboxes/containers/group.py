@@ -1,0 +1,96 @@
+"""A workspace's container and its services, from their start to their removal.
+
+They share one network namespace, so a service is reached under its name even where there is no network.
+"""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from dokimi.core.workspace import SCRATCH, Environment, Secrets, Service, wait_until
+from dokimi.sandboxes._streams import pack
+from dokimi.sandboxes.containers.container import Container
+from dokimi.sandboxes.containers.engine import Engine, call
+
+MAX_PROCESSES = 4096
+DEFAULT_WORKDIR = "/app"
+
+
+@asynccontextmanager
+async def open_group(
+    engine: Engine, environment: Environment, route: str, secrets: Secrets
+) -> AsyncIterator[Container]:
+    """`route` is the Docker network of builds, and of an environment that asks for one."""
+    image = await engine.image(environment.image, route)
+    config = image["Config"] or {}
+    network = route if environment.network == "public" else "none"
+    workdir = environment.workdir or config.get("WorkingDir") or DEFAULT_WORKDIR
+    memory = environment.memory_mb and environment.memory_mb << 20
+    host = {
+        "network_mode": network,
+        "nano_cpus": environment.cpus and int(min(environment.cpus, engine.cpus) * 1e9),
+        "mem_limit": memory,
+        "memswap_limit": memory,
+        "extra_hosts": {name: "127.0.0.1" for service in environment.services for name in (service.name, "main")},
+    }
+    options = {"command": ["sleep", "infinity"], "working_dir": workdir, "environment": dict(environment.env)}
+    async with AsyncExitStack() as stack:
+        if network == "host" and environment.services:
+            await stack.enter_async_context(engine.host_ports)
+        name = await _create(engine, stack, image["Id"], host, options)
+        await call(engine.api.start, name)
+        await call(engine.api.put_archive, name, "/", pack((), folders=(SCRATCH, *environment.folders)))
+        main = Container(engine, name, workdir, config.get("User") or "", network != "none", secrets)
+        for service in environment.services:
+            await _start(engine, stack, service, name, route, secrets)
+        if config.get("Entrypoint"):
+            await main.spare()
+        yield main
+
+
+async def _start(
+    engine: Engine, stack: AsyncExitStack, service: Service, main: str, route: str, secrets: Secrets
+) -> None:
+    image = await engine.image(service.image, route)
+    options = {
+        "command": service.command and list(service.command),
+        "entrypoint": service.entrypoint and list(service.entrypoint),
+        "environment": dict(service.env),
+        "working_dir": service.workdir,
+        "user": service.user,
+    }
+    name = await _create(engine, stack, image["Id"], {"network_mode": f"container:{main}"}, options)
+    await call(engine.api.start, name)
+    if service.health:
+        workdir = service.workdir or (image["Config"] or {}).get("WorkingDir") or "/"
+        await wait_until(service.health, Container(engine, name, workdir, "", False, secrets), service.name)
+
+
+async def _create(
+    engine: Engine, stack: AsyncExitStack, image: str, host: dict[str, Any], options: dict[str, Any]
+) -> str:
+    name = f"dokimi-{uuid.uuid4().hex[:16]}"
+    config = engine.api.create_host_config(pids_limit=MAX_PROCESSES, log_config={"type": "none"}, **host)
+    own = {"name": name, "labels": engine.labels, "host_config": config, "use_config_proxy": False}
+    creating = asyncio.ensure_future(call(engine.api.create_container, image, **own, **options))
+
+    async def remove() -> None:
+        # An interruption cannot take back a request, so the container is first allowed to appear.
+        await asyncio.gather(creating, return_exceptions=True)
+        await call(engine.remove, name)
+
+    stack.push_async_callback(_to_the_end, remove)
+    await asyncio.shield(creating)
+    return name
+
+
+async def _to_the_end(work: Any) -> None:
+    """Finish a clean-up even if an interruption arrives in the middle of it."""
+    task = asyncio.ensure_future(work())
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise

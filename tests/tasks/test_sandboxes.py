@@ -1,0 +1,116 @@
+import asyncio
+import os
+
+import pytest
+
+from dokimi.core.files import File
+from dokimi.core.resources import resources
+from dokimi.core.workspace import Environment, Image, Sandbox, Secrets, TooLarge
+from support.containers import IMAGE, containers_of
+
+ENVIRONMENT = Environment(image=Image(name=IMAGE), workdir="/app", folders=("/logs/verifier",))
+
+
+@pytest.fixture(params=["docker", "local"])
+def sandbox(request):
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    return Sandbox.build(request.param)
+
+
+def inside(sandbox, use, environment=ENVIRONMENT):
+    async def main():
+        async with resources(), sandbox.open(environment, Secrets()) as workspace:
+            return await use(workspace)
+
+    return asyncio.run(main())
+
+
+def test_commands_and_files(sandbox, monkeypatch):
+    monkeypatch.setenv("UNNAMED", "must-stay-outside")
+
+    async def use(workspace):
+        await workspace.put("/app/src", [File("a/run.sh", b"#!/bin/sh\ncat; echo $WHO$UNNAMED >&2; exit 3", True)])
+        done = await workspace.run("/app/src/a/run.sh", stdin=b"x" * 300_000, env={"WHO": "me"})
+        assert (done.status, done.stdout, done.stderr) == (3, b"x" * 300_000, b"me\n")
+        await workspace.run("ln -s /etc/passwd src/link")
+        assert [(file.path, file.executable) for file in await workspace.get("src")] == [("src/a/run.sh", True)]
+        assert await workspace.get("/app/absent") == await workspace.get("/app/src/a/run.sh/below") == ()
+        with pytest.raises(TooLarge):
+            await workspace.get("src", limit=10)
+
+    inside(sandbox, use)
+
+
+def test_output_is_bounded_and_scrubbed_even_across_a_cut(sandbox, monkeypatch):
+    monkeypatch.setenv("KEY", "sk-0123456789")
+
+    async def use(workspace):
+        env = workspace.secrets.read(["KEY"])
+        done = await workspace.run("echo $KEY > leak; yes $KEY | head -100000; echo the very end", env=env, limit=101)
+        assert done.cut and len(done.stdout) < 250 and done.stdout.endswith(b"end\n")
+        assert not any(part in done.text for part in ("sk-", "789"))
+        assert (await workspace.get("leak"))[0].data == b"[redacted KEY]\n"
+        assert await workspace.snapshot() is None
+
+    inside(sandbox, use)
+
+
+def test_a_timeout_ends_the_command_and_settling_ends_the_rest(sandbox):
+    loop = "setsid sh -c 'while :; do touch /app/{}; sleep 0.05; done' >/dev/null 2>&1 & sleep 0.1"
+
+    async def use(workspace):
+        await workspace.run(loop.format("server"))
+        await workspace.spare()
+        await workspace.run(loop.format("stray") + "; touch /logs/verifier/old")
+        late = await workspace.run("echo begun; sleep 60", timeout=1.5)
+        assert (late.status, late.stdout) == (None, b"begun\n")
+        await workspace.settle(["/logs/verifier"])
+        return await workspace.run("rm server stray; sleep 0.5; ls; ls /logs/verifier")
+
+    assert inside(sandbox, use).text == "server\n"
+
+
+def test_a_snapshot_repeats_changes_elsewhere(sandbox):
+    context = (
+        File("Dockerfile", f"FROM {IMAGE}\nCOPY old kept /app/\n".encode()),
+        File("old", b""),
+        File("kept", b"1"),
+    )
+    environment = Environment(image=Image(context=context), workdir="/app")
+
+    async def change(workspace):
+        await workspace.run("rm old; echo 2 >> kept; mkdir -p new/empty; chmod 600 kept; ln -s kept link")
+        return await workspace.snapshot()
+
+    async def repeat(workspace):
+        await workspace.restore(snapshot)
+        return await workspace.run("ls . new; cat link; stat -c %a kept")
+
+    snapshot = inside(sandbox, change, environment)
+    assert inside(sandbox, repeat, environment).text.split() == [
+        ".:",
+        "kept",
+        "link",
+        "new",
+        "new:",
+        "empty",
+        "12",
+        "600",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "asked", "allowed"),
+    [("auto", "public", {"bridge", "none"}), ("host", "public", {"host"}), ("host", "none", {"none"})],
+)
+def test_limits_and_networks(engine, setting, asked, allowed):
+    async def use(workspace):
+        [container] = containers_of(engine, os.getpid())
+        return engine.api.inspect_container(container)["HostConfig"]
+
+    environment = Environment(image=Image(name=IMAGE), cpus=0.5, memory_mb=128, network=asked)
+    host = inside(Sandbox.build({"kind": "docker", "network": setting}), use, environment)
+    assert host["NetworkMode"] in allowed
+    assert (host["NanoCpus"], host["Memory"], host["Binds"]) == (500_000_000, 128 << 20, None)
+    assert not containers_of(engine, os.getpid())
