@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
+from dokimi.content.git import ContentSource, Revision, on_disk
 from dokimi.content.skill import Inject, read_skill
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm
 from dokimi.core.errors import some
-from dokimi.core.node import ContentPath
+from dokimi.core.plugin import Outline
 
 
 class SkillArm(Arm):
@@ -16,15 +17,20 @@ class SkillArm(Arm):
     # The context carries the bundle without its answer key, and that is what is hashed.
     operational = frozenset({"path"})
 
-    path: ContentPath = Field(description="The skill's folder, or its SKILL.md.")
+    path: ContentSource = Field(description="The skill's folder or its SKILL.md. `PATH@REV` reads a git revision.")
     inject: Inject = Field(
         "references",
         description="What goes into a prompt with SKILL.md: `references` (references/ and the text files that the "
         "skill names, scripts/ aside), `body` (nothing), `all` (every text file), or a list of patterns.",
     )
 
+    def outline(self) -> Outline:
+        return Outline(commands=(f"git, to read {self.path}",) if isinstance(self.path, Revision) else ())
+
     def setup(self, context: Context) -> Context:
-        bundle = read_skill(self.path, context.withheld, self.inject)
+        bundle = read_skill(*on_disk(self.path, context.withheld), self.inject)
+        if isinstance(self.path, Revision):
+            context = context.with_notes(f"{bundle.skill.name} at commit {self.path.commit[:12]}")
         context = context.with_skills(bundle.skill).with_warnings(*bundle.warnings)
         if bundle.left_out:
             return context.with_notes(f"withheld from {bundle.skill.name}: {some(bundle.left_out, 20)}")

@@ -39,6 +39,11 @@ def change(value: float) -> str:
     return signed(value, _places([value], [0], 1))
 
 
+def beside(value: float, limit: float, places: int = 1) -> str:
+    """A figure that is held against a limit."""
+    return f"{value + 0:,.{_places([value], [limit], places)}f}"
+
+
 def span(interval: Interval | None) -> str:
     return UNKNOWN if interval is None else " to ".join(map(score, interval))
 

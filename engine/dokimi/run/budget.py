@@ -27,6 +27,9 @@ def unbounded(model: Model) -> str | None:
 class Ledger:
     """Each call reserves its worst case before it starts, so that calls in flight cannot overrun the budget."""
 
+    recheck: float | None = None
+    """Seconds after which a waiting call asks again, where another process can make room."""
+
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.spent = Usage()
@@ -71,9 +74,12 @@ class Ledger:
             return Halt("budget", f"budget.usd={self.budget.usd:g} is used up. {GO_ON}")
         return self.shortfall(0)
 
-    def reserve(self, usd: float) -> None:
-        self._calls_held += 1
-        self._usd_held += usd
+    def admit(self, usd: float, ahead: int) -> bool:
+        """Reserve one call, if there is room."""
+        if room := self.has_room(usd, ahead):
+            self._calls_held += 1
+            self._usd_held += usd
+        return room
 
     def release(self, usd: float) -> None:
         self._calls_held -= 1

@@ -43,10 +43,10 @@ class _Lane:
 class Calls:
     """All model calls of one command."""
 
-    def __init__(self, budget: Budget, concurrency: int | None) -> None:
+    def __init__(self, budget: Budget, concurrency: int | None, ledger: Ledger | None = None) -> None:
         self.halted: Halt | None = None
         self._ceiling = concurrency or CEILING
-        self._ledger = Ledger(budget)
+        self._ledger = ledger or Ledger(budget)
         self._lanes: dict[str, _Lane] = {}
         self._inflight = 0
         self._arrivals = count()
@@ -184,13 +184,15 @@ class Calls:
             lane = min(lanes, key=lambda lane: lane.waiting[0])
             waiter = lane.waiting[0]
             if not waiter.admitted.cancelled():
-                if not self._ledger.has_room(waiter.usd, self._ahead_of(waiter)):
+                if not self._ledger.admit(waiter.usd, self._ahead_of(waiter)):
                     if halt := self._ledger.shortfall(waiter.usd):
                         self.halt(halt)
+                    elif self._ledger.recheck and not self._inflight and not self._admitting:
+                        self._admitting = True
+                        asyncio.get_running_loop().call_later(self._ledger.recheck, self._admit)
                     return
                 self._inflight += 1
                 lane.limiter.inflight += 1
-                self._ledger.reserve(waiter.usd)
                 waiter.admitted.set_result(True)
             heappop(lane.waiting)
 
