@@ -113,7 +113,7 @@ def test_the_receipt_hash_follows_the_answers_and_not_the_layout(suite):
         (one(files=["a" * 5000]), "no file"),
         (one(checks=["a"]), "must be an object"),
         (one(must_include=["a"]), "belongs inside `checks`"),
-        (one(assertions=[{"type": "file_exists", "path": "a"}]), '"file_exists" cannot be held'),
+        (one(assertions=[{"type": "file_exists", "path": "a"}]), "tests files in a workspace"),
         (one(files=["absent.txt"]), 'no file "absent.txt"'),
         (one(files=["set.json"]), "holds the answers"),
     ],

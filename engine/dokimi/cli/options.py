@@ -26,5 +26,9 @@ def invocation(args: Namespace) -> Invocation:
 
 
 def experiment(args: Namespace) -> Experiment:
-    composer = Composer(invocation(args))
+    return compose(invocation(args))
+
+
+def compose(invocation: Invocation) -> Experiment:
+    composer = Composer(invocation)
     return build(composer, composer.compose())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,10 +24,13 @@ from dokimi.config.guard import Place, dotted, guard_hydra, walk
 from dokimi.config.layers import COMMAND_LINE, Layers, located, nested
 from dokimi.config.schema import check_node
 from dokimi.config.sources import GIVEN, ROOT, register_sources, search_path, shown
+from dokimi.config.subjects import PART, open_parts, take_part
+from dokimi.content.products import Listing, read_products
+from dokimi.content.subject import is_descriptor
 from dokimi.core import registry
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, unknown
-from dokimi.core.node import Located
+from dokimi.core.node import Located, locate
 from dokimi.core.plugin import base_of
 
 GROUPS = ("product", "suite", "arms", "harness", "model", "judge")
@@ -58,6 +61,22 @@ class Invocation:
             raise BadInput(COMMAND_LINE, "more than one manifest is named. Give one.")
         manifest = manifests[0].resolve() if manifests else None
         return cls(tuple(overrides), manifest, tuple(folder.resolve() for folder in folders))
+
+    @property
+    def descriptor(self) -> Path | None:
+        return self.manifest if self.manifest and is_descriptor(self.manifest) else None
+
+    def _open_parts(self) -> list[str]:
+        return open_parts(path, parse_overrides(self.overrides)) if (path := self.descriptor) else []
+
+    def each_part(self) -> list[Self]:
+        """One invocation for each run that a subject descriptor describes. Any other stands for itself."""
+        return [replace(self, overrides=(*self.overrides, f"{PART}='{name}'")) for name in self._open_parts()] or [self]
+
+    def over_parts(self) -> Self:
+        """The same runs, as a sweep."""
+        names = ",".join(f"'{name}'" for name in self._open_parts())
+        return replace(self, overrides=(*self.overrides, f"{PART}={names}", "hydra.mode=MULTIRUN")) if names else self
 
 
 def parse_overrides(words: Sequence[str]) -> list[Override]:
@@ -91,10 +110,11 @@ class Composer:
             else _JobRepository(search_path(invocation.manifest, invocation.folders))
         )
         self.manifest: Path | None = None
+        self._descriptor, self._layers = invocation.descriptor, Layers(self._expand)
 
     def for_hydra(self, overrides: Sequence[Override]) -> list[str]:
         """The overrides that Hydra applies itself: the experiment, its own keys, and groups of the user's own."""
-        words = [f"experiment={GIVEN}"] if self.invocation.manifest else []
+        words = [f"experiment={GIVEN}"] if self.invocation.manifest and not self._descriptor else []
         for override in filter(self._is_hydras, overrides):
             line = str(override.input_line)
             words.append(line.lstrip("+") if override.key_or_group == "experiment" else line)
@@ -107,7 +127,7 @@ class Composer:
     def compose(self, overrides: Sequence[Override] | None = None) -> Layers:
         if overrides is None:
             overrides = parse_overrides(self.invocation.overrides)
-        layers = Layers(self._expand)
+        layers = self._layers = Layers(self._expand)
         try:
             ConfigLoaderImpl.validate_sweep_overrides_legal(list(overrides), RunMode.RUN, from_shell=True)
             for file, data in self._files(ROOT, self.for_hydra(overrides)):
@@ -118,6 +138,10 @@ class Composer:
             raise BadInput(self.invocation.manifest, problem) from error
         except HydraException as error:
             raise BadInput(self.invocation.manifest, " ".join(str(error).split())) from error
+        if self._descriptor:
+            self.manifest = self._descriptor
+            data, overrides = take_part(self.manifest, overrides)
+            layers.merge(data, shown(self.manifest))
         values = [item for item in overrides if not self._is_hydras(item) or item.key_or_group.endswith(".dir")]
         self._override(layers, values)
         for group in GROUPS:
@@ -170,12 +194,26 @@ class Composer:
 
     def _expand(self, place: Place, name: str) -> Json:
         group = "arm" if place[-2:-1] in (("arms",), ("every_arm",)) else str(place[-1])
-        node = self.preset(group, name)
+        node = self._product(name) if group == "product" else self.preset(group, name)
         if node is not None:
             return node
         if base := base_of(group):
             return base.expand(name)
         raise BadInput("this is a single value, with no keys below it.")
+
+    def _product(self, name: str) -> Json | None:
+        """From the user's `registry`, or else the group. A descriptor's products need not be in either."""
+        key, file = name.strip().lower(), self._layers.get(("registry",))
+        listings: dict[str, Listing] = read_products(locate(file)) if isinstance(file, str) else {}
+        if key in listings:
+            return listings[key].product.model_dump(mode="json")
+        presets = self.repository.get_group_options("product")
+        if name in presets or key in presets:
+            return self.preset("product", name if name in presets else key)
+        if self._descriptor and not listings:
+            return {"key": key}
+        hint = "" if listings else ". For one of your own, add registry=products.yaml"
+        raise BadInput(unknown("product", name, {*listings, *presets}) + hint)
 
     def preset(self, group: str, name: str) -> Json | None:
         """The node in conf/GROUP/NAME.yaml, or None where the name is a plugin's shorthand."""

@@ -1,6 +1,7 @@
 """JSON and YAML files as plain data, with one form of message for a file that cannot be read."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -63,18 +64,21 @@ def parse_yaml(text: str, where: object, first_line: int = 1) -> Any:
         raise BadInput(where, f"this is not valid YAML ({' '.join(str(error).split())}).") from error
 
 
-def parse_json(text: str, where: object) -> Any:
+def parse_json(text: str, where: object, first_line: int = 1) -> Any:
+    """A repeated key is refused, unless it is one that stands in for a comment, such as `$comment`."""
+
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
         if len(mapping) < len(pairs):
-            repeated = next(key for key, _ in pairs if mapping.pop(key, unique) is unique)
-            raise BadInput(where, f'the key "{repeated}" is repeated in one object. Keep one.')
+            for key, count in Counter(key for key, _ in pairs).items():
+                if count > 1 and key.strip("$_#/").lower() not in ("", "comment"):
+                    raise BadInput(where, f'the key "{key}" is repeated in one object. Keep one.')
         return mapping
 
     try:
         return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
+        place = f"line {error.lineno + first_line - 1}, column {error.colno}"
         raise BadInput(where, place, f"this is not valid JSON ({error.msg}). Fix that place.") from error
     except (RecursionError, ValueError) as error:
         raise BadInput(where, "the JSON is nested too deep or holds an enormous number. Simplify it.") from error

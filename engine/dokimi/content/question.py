@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.fields import field_name
 from dokimi.content.patterns import compile_pattern
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.item import AnswerKey, Checks
@@ -15,11 +16,25 @@ from dokimi.core.item import AnswerKey, Checks
 IDS = ("id", "question_id", "name")
 PROMPTS = ("question", "prompt", "text", "question_text", "query")
 REFERENCES = ("expected_answer", "expected_output", "ground_truth", "ground_truth_chunk")
+ANSWERS = ("answer", "reference_answer", "reference", "expected")
+"""Looser names for the reference, which count where a record has none of the others."""
 ASSERTIONS = ("assertions", "expectations", "expected_behavior", "rubric")
 TAGS = ("category", "difficulty", "level", "persona")
 ROUTING = ("expected_skill", "should_trigger")
 FIELDS = frozenset(
-    (*IDS, *PROMPTS, *REFERENCES, *ASSERTIONS, *TAGS, *ROUTING, "checks", "expected_topics", "files", "cluster")
+    (
+        *IDS,
+        *PROMPTS,
+        *REFERENCES,
+        *ANSWERS,
+        *ASSERTIONS,
+        *TAGS,
+        *ROUTING,
+        "checks",
+        "expected_topics",
+        "files",
+        "cluster",
+    )
 )
 
 CHECKS = {
@@ -85,8 +100,15 @@ def _prompt(record: Mapping[str, Any]) -> str:
     return text
 
 
+def references_of(record: Mapping[str, Any]) -> list[str]:
+    for names in (REFERENCES, ANSWERS):
+        if given := [_prose(record[name]) for name in names if record.get(name) not in (None, "", [], {})]:
+            return given
+    return []
+
+
 def _key(record: Mapping[str, Any], path: Path) -> AnswerKey:
-    references = [_prose(record[name]) for name in REFERENCES if record.get(name) not in (None, [], {})]
+    references = references_of(record)
     if topics := _listed(record.get("expected_topics")):
         references.append("\n- ".join(["A good answer covers:", *map(_prose, topics)]))
     checks = _checks(record)
@@ -125,15 +147,15 @@ def _checks(record: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
     if not isinstance(checks, dict):
         raise BadInput("checks", 'this must be an object. Write {"must_include": ["..."]}.')
     for name in checks:
-        if name not in CHECKS:
+        if field_name(name) not in CHECKS:
             raise BadInput("checks", unknown("check", name, CHECKS))
     listed = {name: [terms] if isinstance(terms, str) else _listed(terms) for name, terms in checks.items()}
-    return [(f"checks.{name}", CHECKS[name], term) for name, terms in listed.items() for term in terms]
+    return [(f"checks.{name}", CHECKS[field_name(name)], term) for name, terms in listed.items() for term in terms]
 
 
 def _term(term: Any, place: str, path: Path) -> str:
     # Only a whole number in JSON is sure to read back as it was typed: 1.10 does not, nor does 010 in YAML.
-    if type(term) is int and path.suffix.lower() == ".json":
+    if type(term) is int and path.suffix.lower() in (".json", ".jsonl"):
         return str(term)
     if not isinstance(term, str):
         raise BadInput(place, f"{_prose(term)[:80]} is not text. Write each term in quotes, in one flat list.")
@@ -152,8 +174,7 @@ def _tags(record: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _files(record: Mapping[str, Any], path: Path) -> dict[str, Path | bytes]:
-    setup = record.get("setup")
-    entries = _listed(record.get("files")) + _listed(setup.get("files") if isinstance(setup, dict) else None)
+    entries = _listed(record.get("files"))
     roots = [path.parent.parent, path.parent] if path.parent.name.lower() == "evals" else [path.parent]
     files: dict[str, Path | bytes] = {}
     for entry in entries:
@@ -161,6 +182,9 @@ def _files(record: Mapping[str, Any], path: Path) -> dict[str, Path | bytes]:
         name, content = _relative(fields.get("path")), fields.get("content")
         if name.split("/")[0] == ".." or name in files:
             raise BadInput("files", f'"{name}" is listed twice, or leads out of the folder. Give it a name inside it.')
+        if isinstance(located := fields.get("source"), Path):
+            files[name] = located
+            continue
         source = _relative(fields.get("source", name))
         files[name] = content.encode(errors="replace") if isinstance(content, str) else _find(source, roots, path)
     return files

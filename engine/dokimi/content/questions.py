@@ -1,4 +1,4 @@
-"""Question sets: golden sets and each evals.json dialect, first as plain records and then as questions."""
+"""Question sets: golden sets, spreadsheets and each evals.json dialect, as plain records and then as questions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,27 @@ from typing import Any
 
 import orjson
 
-from dokimi.content.documents import read_json, read_yaml
-from dokimi.content.question import FIELDS, IDS, PROMPTS, Question, read_question
-from dokimi.core.errors import BadInput, unknown
+from dokimi.content.documents import parse_json, read_json, read_yaml
+from dokimi.content.fields import field_name
+from dokimi.content.question import CHECKS, FIELDS, IDS, PROMPTS, Question, read_question
+from dokimi.content.scenarios import WORKSPACE, needs_workspace, with_files
+from dokimi.content.sheets import read_sheet
+from dokimi.core.errors import BadInput, some, unknown
+from dokimi.core.files import read_text
 
 VERSIONS = ("questions.v1", "questions.v2")
 CONTAINERS = ("questions", "evals", "cases", "scenarios", "queries")
 IN_FOLDER = ("evals/evals.json", "evals.json", "eval.yaml")
 EXAMPLE = '{"questions": [{"id": "q1", "question": "...", "expected_answer": "..."}]}'
+
+
+class NoQuestions(BadInput):
+    """A file with nothing to ask, which a scan may pass over."""
+
+    def __init__(self, path: Path, problem: str, understood: bool = False) -> None:
+        super().__init__(path, problem)
+        self.understood = understood
+        """Whether it is laid out as a question set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,27 +59,59 @@ def read_questions(path: Path) -> QuestionSet:
     path = set_file(path)
     records = read_records(path)
     ids = _ids(records, path)
-    questions = tuple(
-        read_question(record, name, path, f'question {number} ("{name}")')
-        for number, (name, record) in enumerate(zip(ids, records, strict=True), 1)
-    )
-    return QuestionSet(path, questions, tuple(f"{path}: {notice}" for notice in _notices(records)))
+    questions, left_out = [], []
+    for number, (name, record) in enumerate(zip(ids, records, strict=True), 1):
+        if needs_workspace(record):
+            left_out.append(f'"{name}"')
+        else:
+            questions.append(read_question(with_files(record, path), name, path, f'question {number} ("{name}")'))
+    if not questions:
+        raise NoQuestions(path, f"each scenario {WORKSPACE}. Measure such work with suite=tasks.", understood=True)
+    notices = [*_notices(records), *([f"left out, since each {WORKSPACE}: {some(left_out)}."] if left_out else [])]
+    return QuestionSet(path, tuple(questions), tuple(f"{path}: {notice}" for notice in notices))
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
     """One mapping for each question. Nothing after this depends on the file's layout."""
-    document = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
-    records = _unwrap(document, path) if isinstance(document, dict) else document
+    document = _document(path)
+    records = _unwrap(_spelled(document, path), path) if isinstance(document, dict) else document
     if not isinstance(records, list) or not records:
-        raise BadInput(path, f"there is no list of questions in this file, or it is empty. Write {EXAMPLE}")
+        problem = f"there is no list of questions in this file, or it is empty. Write {EXAMPLE}"
+        raise NoQuestions(path, problem, understood=records == [])
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise BadInput(path, f"question {number}", 'this is not an object. Write {"id": ..., "question": ...}.')
+        record = records[number - 1] = _spelled(record, path, f"question {number}")
         try:
             orjson.dumps([value for name, value in record.items() if name in FIELDS], str, orjson.OPT_NON_STR_KEYS)
         except orjson.JSONEncodeError as error:
             raise BadInput(path, f"question {number}", f"a value cannot be stored ({error}). Retype it.") from error
     return records
+
+
+def _document(path: Path) -> Any:
+    match path.suffix.lower():
+        case ".yaml" | ".yml":
+            return read_yaml(path)
+        case ".csv" | ".tsv":
+            return read_sheet(path)
+        case ".jsonl" | ".ndjson":
+            lines = enumerate(read_text(path).split("\n"), 1)
+            return [parse_json(line, path, number) for number, line in lines if line.strip()]
+        case ".xlsx" | ".xls" | ".ods" | ".numbers":
+            raise BadInput(path, "a workbook is not read. Save its sheet as CSV UTF-8.")
+    return read_json(path)
+
+
+def _spelled(record: dict[str, Any], *where: object) -> dict[str, Any]:
+    """The fields that are read, under their plain names: `Expected Answer` is `expected_answer`."""
+    spelled: dict[str, Any] = {}
+    for given, value in record.items():
+        name = given if given in _SPELLED or field_name(given) not in _SPELLED else field_name(given)
+        if name in spelled:
+            raise BadInput(*where, f"`{name}` is given twice, in two spellings. Keep one.")
+        spelled[name] = value
+    return spelled
 
 
 def _unwrap(document: dict[str, Any], path: Path) -> Any:
@@ -117,11 +162,14 @@ def _notices(records: Sequence[dict[str, Any]]) -> Iterable[str]:
         older.append("questions with no id are named by position")
     if older:
         yield f"read as an older shape: {'; '.join(older)}."
+    if unchecked := sorted(used & {"expect_tools", "reject_tools"}):
+        yield f"only the answer is graded, so `{unchecked[0]}` is not checked."
     for name in sorted(used - FIELDS - _UNREAD)[:200]:
         if close := get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.85):
             yield f"`{name}` is not read. Did you mean `{close[0]}`?"
 
 
+_SPELLED = frozenset((*FIELDS, *CONTAINERS, *CHECKS, "schema_version", "setup", "metadata", "persona_id"))
 _RENAMED = {"question_text": "question", "question_id": "id"}
 _UNREAD = {"personas", "expected_script"}
 """Fields of the formats that only resemble one that is read."""

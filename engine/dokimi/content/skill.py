@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from dokimi.content.frontmatter import parse_page, text_field
+from dokimi.content.frontmatter import Page, parse_page, text_field
 from dokimi.content.inline import text_of
 from dokimi.core.context import Skill
 from dokimi.core.errors import BadInput, unknown
@@ -26,6 +26,16 @@ class Bundle:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What an agent learns of a skill from its SKILL.md alone."""
+
+    file: Path
+    name: str
+    description: str
+    page: Page
+
+
 def skill_file(path: Path) -> Path:
     """The SKILL.md of a folder, in any letter case. A file stands for itself."""
     if not path.is_dir():
@@ -38,20 +48,27 @@ def skill_file(path: Path) -> Path:
     return found[0]
 
 
-def read_skill(path: Path, withheld: Collection[Path] = (), inject: Inject = "references") -> Bundle:
-    """A folder or its SKILL.md gives the whole bundle. A file with another name is a skill of that one file."""
+def read_header(path: Path) -> Header:
     main = skill_file(path)
     page = parse_page(read_text(main), main)
     description = text_field(page, "description", main)
     if not description:
         fix = "Start the file with the lines `---`, `name: ...`, `description: ...` and `---`."
         raise BadInput(main, f"the frontmatter has no description, so agents would skip this skill. {fix}")
+    name = text_field(page, "name", main) or (main.parent.name if main.name.lower() == MAIN.lower() else main.stem)
+    return Header(main, name, description, page)
+
+
+def read_skill(path: Path, withheld: Collection[Path] = (), inject: Inject = "references") -> Bundle:
+    """A folder or its SKILL.md gives the whole bundle. A file with another name is a skill of that one file."""
+    header = read_header(path)
+    main, page = header.file, header.page
     root, whole = main.parent, main.name.lower() == MAIN.lower()
     paths = [other for other in artifact_paths(root, withheld) if other != main] if whole else []
     others = read_files(root, paths)
     skill = Skill(
-        name=text_field(page, "name", main) or (root.name if whole else main.stem),
-        description=description,
+        name=header.name,
+        description=header.description,
         body=page.body,
         files=(File(MAIN, read_bytes(main)), *others),
         injected=(MAIN, *_injected(page.body, others, inject, root)),

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from dokimi.core import registry
 from dokimi.core.cell import Cell
 from dokimi.core.chat import Json, Reply, Request, Usage
-from dokimi.core.context import Context
+from dokimi.core.context import Context, Product
 from dokimi.core.item import Item
 from dokimi.core.node import like
 from dokimi.core.plugin import Plugin
@@ -182,6 +182,10 @@ class Suite(Plugin):
     @abstractmethod
     def default_judge(self, items: Sequence[Item]) -> str:
         """The kind of judge to use where the manifest names none."""
+
+    def for_product(self, product: Product | None) -> "Suite":
+        """This suite, once it knows the experiment's product."""
+        return self
 
     def default_arms(self) -> Mapping[str, Arm]:
         """Arms that the suite brings itself. The manifest's arms are laid over them."""

@@ -4,11 +4,11 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from dokimi.core.context import Product
 from dokimi.core.contracts import Arm, Harness, Judge, Model, Suite
-from dokimi.core.node import Node, OutputPath, locate
+from dokimi.core.node import ContentPath, Node, OutputPath, locate
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -81,6 +81,7 @@ class Experiment(Settings):
 
     name: str = Field("experiment", description="Shown in reports. Default: the manifest's name.")
     description: str = Field("", description="What this experiment asks.")
+    registry: ContentPath | None = Field(None, description="A products.yaml, in which `product` is looked up first.")
     product: Product | None = None
     suite: Suite
     arms: dict[str, Arm | None] = Field({}, description="By name. `baseline` is there unless it is null.")
@@ -97,3 +98,8 @@ class Experiment(Settings):
     )
     stats: Stats = Stats()
     power: Power = Power()
+
+    @field_validator("suite")
+    @classmethod
+    def _for_product(cls, suite: Suite, info: ValidationInfo) -> Suite:
+        return suite.for_product(info.data.get("product"))

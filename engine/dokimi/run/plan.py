@@ -1,5 +1,6 @@
 """An experiment, resolved and checked. Making a plan reads content, and starts or spends nothing."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -95,7 +96,22 @@ class Plan:
         found = [warning for outline in self.outlines for warning in outline.warnings]
         found += [warning for arm in self.arms.values() for warning in arm.context.warnings]
         found += self.experiment.suite.review(self.items, self.contexts)
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys([*found, *self._too_small()]))
+
+    def _too_small(self) -> Iterator[str]:
+        """With n independent items, even a win on each has p = 2 / 2^n."""
+        if self.design != "paired" or not self.pairs:
+            return
+        stats = self.experiment.stats
+        level = stats.alpha / (len(self.pairs) if stats.correction == "holm" else 1)
+        needed = math.ceil(math.log2(2 / level))
+        units = len({item.cluster or (item.id,) for item in self.items})
+        if units < needed:
+            count = f"{units} {'item' if units == len(self.items) else 'cluster'}{'s' * (units > 1)}"
+            yield (
+                f"The suite is too small to reach significance: with {count}, even a win on each could be luck. "
+                f"That takes at least {needed}, and more trials do not help. Add items."
+            )
 
 
 def outlines(plugins: Iterable[Plugin]) -> list[Outline]:

@@ -1,5 +1,6 @@
 """One experiment, from its typed manifest to its folder of results."""
 
+import logging
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -42,6 +43,8 @@ def _created(folder: Path) -> bool:
 
 
 async def run_into(session: Session, plan: Plan, folder: Path) -> Run:
+    for warning in plan.warnings:  # The report repeats them, but by then the money is spent.
+        logging.getLogger("dokimi").info("warning: %s", warning)
     try:
         run = await session.run(plan)
     except BaseException:

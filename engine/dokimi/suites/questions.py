@@ -1,6 +1,5 @@
 """Questions that are answered in text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +8,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from dokimi.content.question import Question
-from dokimi.content.questions import QuestionSet, read_questions, set_file
-from dokimi.core.context import Context
+from dokimi.content.giveaways import holding_answer, naming_skills
+from dokimi.content.products import golden_set, golden_sets
+from dokimi.content.question import Question, references_of
+from dokimi.content.questions import IN_FOLDER, QuestionSet, read_questions, set_file
+from dokimi.core.context import Context, Product
 from dokimi.core.contracts import Suite
 from dokimi.core.errors import BadInput, some
 from dokimi.core.files import MAX_TREE_BYTES, MIB, File, read_bytes
@@ -26,11 +27,23 @@ class Questions(Suite):
 
     argument = "path"
 
-    path: ContentPath = Field(description="A file of questions, or a skill's folder with evals/evals.json.")
+    path: ContentPath = Field(
+        description="A file of questions, a skill's folder with evals/evals.json, "
+        "or a folder with the product's <key>_golden.json."
+    )
     limit: int | None = Field(None, ge=1, description="Use only the first so many questions.")
     cluster_by: str = Field(
         "cluster", description="The field, such as source_url or metadata.page, that related questions share."
     )
+
+    def for_product(self, product: Product | None) -> Suite:
+        if not self.path.is_dir() or any((self.path / name).exists() for name in IN_FOLDER):
+            return self
+        if product and not (self.path / "SKILL.md").exists():
+            return self.model_copy(update={"path": golden_set(self.path, product.key)})
+        if keys := golden_sets(self.path.iterdir()):
+            raise BadInput(self.path, f"this folder has golden sets. Pick one with product=KEY: {some(keys, 20)}")
+        return self
 
     @cached_property
     def _set(self) -> QuestionSet:
@@ -93,11 +106,9 @@ class Questions(Suite):
         if bare := [item.id for item in items if not (item.key.reference or item.key.checks or item.key.assertions)]:
             yield f"No answer is given for {some(bare)}, so the judge has only its own knowledge. Add expected_answer."
         skills = [skill for context in arms.values() for skill in context.skills]
-        for name in sorted({skill.name for skill in skills}):
-            word = re.escape(name)
-            call = re.compile(rf"(?<!\w)(?:[$/]{word}(?![\w/-])|{word}`? skill\b)", re.IGNORECASE)
-            if naming := [item.id for item in items if call.search(item.prompt)]:
-                yield f'The skill "{name}" is named in {some(naming)}, which an arm without it cannot follow. Reword.'
+        yield from naming_skills(items, arms)
+        answers = {item.id: references_of(item.source.record) for item in items if isinstance(item.source, Question)}
+        yield from holding_answer(answers, arms)
         texts = {file.data for skill in skills for file in skill.files if file.path in skill.injected}
         if leaking := [item.id for item in items if any(file.data in texts for file in item.files)]:
             yield f"The files of {some(leaking)} give part of the skill to every arm, the baseline included."

@@ -10,13 +10,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    experiment = options.experiment(args)
+    experiments = [options.compose(part) for part in options.invocation(args).each_part()]
 
     from dokimi.cli import screen
     from dokimi.report.plan import describe
     from dokimi.run.forecast import preview
     from dokimi.run.plan import make_plan
 
-    plan = make_plan(experiment)
-    screen.show(describe(plan, preview(plan)))
+    plans = [make_plan(experiment) for experiment in experiments]
+    screen.show(block for plan in plans for block in describe(plan, preview(plan)))
     return 0

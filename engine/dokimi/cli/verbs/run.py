@@ -4,6 +4,7 @@ Running the same command again resumes: whatever the store holds is not paid for
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from dokimi.cli import options
@@ -43,6 +44,9 @@ def main(args: Namespace) -> int:
 
         inform(invocation, args)
         return 0
+    if len(parts := invocation.each_part()) > 1 and not args.multirun:
+        _check(parts)
+    invocation = invocation.over_parts()
     if args.multirun or "hydra.mode=MULTIRUN" in invocation.overrides:
         return _sweep(invocation)
     composer = Composer(invocation)
@@ -62,6 +66,14 @@ def run_one(experiment: Experiment) -> int:
         run, folder = asyncio.run(run_experiment(experiment, progress))
     screen.show_run(run, folder)
     return run.result.exit_status
+
+
+def _check(parts: Iterable[Invocation]) -> None:
+    """A fault in the last part of a subject descriptor is found before the first is paid for."""
+    from dokimi.run.plan import make_plan
+
+    for part in parts:
+        make_plan(options.compose(part))
 
 
 def _sweep(invocation: Invocation) -> int:
