@@ -41,6 +41,11 @@ def test_each_format_gives_the_same_question(dokimi, name, text):
         ("q.csv", "1,Port?\n", "no column is called `question`"),
         ("q.csv", "question\nCaf\xe9?\n".encode("cp1252"), "Save the file as UTF-8"),
         ("q.jsonl", '{"question": "a"}\n\n{"question": \n', "line 3"),
+        ("q.json", '[{"question": "a"},\n]', "Remove the comma"),
+        ("q.json", '{"question": "a"}\n{"question": "b"}', "name the file .jsonl"),
+        ("q.json", "```json\n[]\n```", "Markdown fence"),
+        ("q.yaml", "questions:\n\t- question: a", "not tabs"),
+        ("q.yaml", "- id: a\n  question:\xa0a\n  level: b", "no-break"),
         ("q.xlsx", b"PK", "Save its sheet as CSV"),
     ],
 )

@@ -1,6 +1,7 @@
 """JSON and YAML files as plain data, with one form of message for a file that cannot be read."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,35 @@ def _check_shape(text: str, where: object) -> None:
             raise BadInput(where, f"its aliases expand to more than {MAX_ALIASED_NODES:,} values. Write them out.")
 
 
+_SLIPS = {r"(?m)^```": "Remove the Markdown fence (```) around it."}
+_YAML_SLIPS = {
+    **_SLIPS,
+    r"(?m)^ *\t": "Indent with spaces, not tabs.",
+    r"(?m)^[ -]*([\w-]+:)?\xa0": "Retype its no-break spaces as plain ones.",
+}
+_JSON_SLIPS = {
+    **_SLIPS,
+    r"(?m)^[ \t]*(//|/\*|#)": "JSON has no comments. Remove them.",
+    r",\s*[\]}]": "Remove the comma after the last entry.",
+    r"[{,]\s*[“”']": 'Use plain double quotes (").',
+    r"\}\n\s*\{": "Put a comma between the objects or, if each line is one, name the file .jsonl.",
+}
+
+
+def _fix(text: str, line: int, slips: dict[str, str]) -> str:
+    """The usual slip that the lines around a fault show. A parser says what it expected, and not what was typed."""
+    near = "\n".join(text.split("\n")[max(0, line - 2) : line])[-2000:]
+    return next((fix for slip, fix in slips.items() if re.search(slip, near)), "Fix that place.")
+
+
 def parse_yaml(text: str, where: object, first_line: int = 1) -> Any:
     try:
         _check_shape(text, where)
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + first_line}" if error.problem_mark else ""
-        raise BadInput(where, line, f"this is not valid YAML ({error.problem}). Fix that line.") from error
+        fix = _fix(text, error.problem_mark.line + 1 if error.problem_mark else 1, _YAML_SLIPS)
+        raise BadInput(where, line, f"this is not valid YAML ({error.problem}). {fix}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(where, f"this is not valid YAML ({' '.join(str(error).split())}).") from error
 
@@ -79,7 +102,8 @@ def parse_json(text: str, where: object, first_line: int = 1) -> Any:
         return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno + first_line - 1}, column {error.colno}"
-        raise BadInput(where, place, f"this is not valid JSON ({error.msg}). Fix that place.") from error
+        fix = _fix(text, error.lineno, _JSON_SLIPS) if text.strip() else "The file is empty. Fill it in."
+        raise BadInput(where, place, f"this is not valid JSON ({error.msg}). {fix}") from error
     except (RecursionError, ValueError) as error:
         raise BadInput(where, "the JSON is nested too deep or holds an enormous number. Simplify it.") from error
 

@@ -94,9 +94,13 @@ def _document(path: Path) -> Any:
         case ".yaml" | ".yml":
             return read_yaml(path)
         case ".csv" | ".tsv":
-            return read_sheet(path)
+            if not (rows := read_sheet(path)):
+                raise NoQuestions(path, "there is no row below the header. Add one for each question.", understood=True)
+            return rows
         case ".jsonl" | ".ndjson":
-            lines = enumerate(read_text(path).split("\n"), 1)
+            if (text := read_text(path)).lstrip().startswith("["):
+                return parse_json(text, path)
+            lines = enumerate(text.split("\n"), 1)
             return [parse_json(line, path, number) for number, line in lines if line.strip()]
         case ".xlsx" | ".xls" | ".ods" | ".numbers":
             raise BadInput(path, "a workbook is not read. Save its sheet as CSV UTF-8.")
