@@ -11,8 +11,8 @@ from dokimi.stats.sample import Floats
 from dokimi.stats.significance import SMALLEST_P
 
 MOST_EVEN_LOOKS, SHORTEST_STEP, SMALLEST_LOOK, SMALLEST_EXTRA_LOOK = 10, 10, 20, 100
-_SPENDING_POWER = 3
-"""By a share t of the units, alpha * t**3 is spent. Lower powers stop sooner, and lose more power at the end."""
+_SPENDING_POWER = 4
+"""By a share t of the units, alpha * t**4 is spent. Lower powers stop sooner, and lose more power at the end."""
 _ALPHAS = np.array([1e-9, 1e-6, 1e-4, 1e-3, 0.004, 0.01, 0.025, 0.05, 0.1, 0.2, 0.5, 0.999])
 _GRID = 120
 

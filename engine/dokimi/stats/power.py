@@ -58,7 +58,7 @@ class Noise:
         around_zero = variance + effect**2 * self.cluster_size
         reach = z_score(level) * math.sqrt(around_zero) + NormalDist().inv_cdf(chance) * math.sqrt(variance)
         fewest = math.ceil(math.log2(2 / level)) * self.cluster_size
-        return math.ceil(max(fewest, (reach / effect) ** 2 + step / effect))
+        return math.ceil(max(fewest, (reach / effect) ** 2 + 2 * step / effect))
 
     def smallest_effect(self, items: int, trials: int, level: float, chance: float) -> float | None:
         """None where no effect at all could be detected."""
