@@ -77,6 +77,12 @@ def test_the_plan_takes_its_spread_from_the_store(dokimi, provider, words):
     assert "from baseline's own spread on 200 stored items" in dokimi("plan", *words).text
 
 
+def test_the_plan_of_a_large_suite_counts_whole_clusters(dokimi, provider):
+    words = [*world.write(dokimi, 600), *provider.model(), "trials=20"]
+    edit(dokimi, lambda n: {"cluster": f"page {n // 4}"})
+    assert f"per item, {45 * (4 / 2 + 1 / 40) ** 0.5:.1f}, is assumed" in dokimi("plan", *words).text
+
+
 def test_the_shipped_a_a_manifest_shows_the_noise(dokimi, provider, words):
     coin = random.Random(0)
     provider.script = lambda request: world.port(world.asked(request)) if coin.random() < 0.5 else "No idea."

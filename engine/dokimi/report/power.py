@@ -34,7 +34,8 @@ def power(plan: Plan, sizing: Sizing) -> Iterator[Block]:
     yield Paragraph(f"To detect {wanted.effect:g} points (set power.effect), any one of these:")
     rows = [[f"{o.items:,}", str(o.trials), f"{o.calls:,}", numbers.dollars(o.cost_usd)] for o in sizing.options]
     yield Grid(["items", "trials", "calls", "cost"], rows, range(4))
-    notes = [f"Costs are for a whole run, {'at what stored cells cost' if sizing.priced_from_store else 'guessed'}."]
+    prices = "what the stored cells cost" if sizing.priced_from_store else "guessed tokens"
+    notes = [f"Costs are for a whole run, from {prices}."]
     if not all(reach.repeats for reach, _ in sizing.smallest):
         notes.append("Half of the variance is assumed to be trial noise; a run with trials=2 measures it.")
     if wanted.effect < experiment.stats.margin:

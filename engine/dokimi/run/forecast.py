@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 
 from dokimi.core.chat import Usage
 from dokimi.core.contracts import Estimate, Model
@@ -12,7 +13,7 @@ from dokimi.core.plugin import Outline
 from dokimi.run.budget import unbounded
 from dokimi.run.cell import for_item
 from dokimi.run.plan import Plan, unset_variables
-from dokimi.run.sequence import needless, reachable, stages
+from dokimi.run.sequence import in_clusters, needless, reachable, stages
 from dokimi.run.sizing import Sizing, size_up
 from dokimi.run.slots import Unit, make_units, restore
 from dokimi.run.store import Store
@@ -46,8 +47,8 @@ def preview(plan: Plan) -> Forecast:
     check_priced(plan)
     units = make_units(plan)
     planned = stages(plan, units)
-    per_item = len(units) // len(plan.items)
-    sample = units[: per_item * max(100, SIZING_CELLS // per_item)]
+    clusters = in_clusters(plan, units)
+    sample = list(chain(*clusters[: max(100, len(clusters) * SIZING_CELLS // len(units))]))
     guess = forecast(plan, sample).total
     with closing(Store(plan.experiment.store, create=False)) as store:
         restore(units, store, plan.experiment)

@@ -42,11 +42,8 @@ class Stage:
         )
 
 
-def stages(plan: Plan, units: Sequence[Unit]) -> list[Stage]:
-    """The last stage holds every unit. The seed alone decides the others, whatever the store holds."""
-    if plan.experiment.stop == "all" or plan.design != "paired" or not plan.pairs:
-        return [Stage(Look(), units)]
-    # Clusters are shuffled as wholes: in the order of their first items, the large ones would come first.
+def in_clusters(plan: Plan, units: Sequence[Unit]) -> list[list[Unit]]:
+    """The units of each cluster or lone item, shuffled as wholes: by their first items, large ones would come first."""
     by_item: dict[str, list[Unit]] = {}
     for unit in units:
         by_item.setdefault(unit.item.id, []).append(unit)
@@ -56,6 +53,14 @@ def stages(plan: Plan, units: Sequence[Unit]) -> list[Stage]:
         clusters.setdefault(name, []).extend(by_item[item.id])
     order = list(clusters.values())
     random.Random(plan.experiment.seed).shuffle(order)
+    return order
+
+
+def stages(plan: Plan, units: Sequence[Unit]) -> list[Stage]:
+    """The last stage holds every unit. The seed alone decides the others, whatever the store holds."""
+    if plan.experiment.stop == "all" or plan.design != "paired" or not plan.pairs:
+        return [Stage(Look(), units)]
+    order = in_clusters(plan, units)
     sizes = plan_looks(len(order))
     return [
         Stage(Look(sizes, number), [unit for cluster in order[:size] for unit in cluster])
