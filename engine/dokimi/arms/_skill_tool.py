@@ -35,13 +35,11 @@ def skill_tool(skills: Sequence[Skill], *, loads: bool = True) -> Tool:
         "part": {"type": "integer", "description": "Which part of a long text to read. Default: 1."},
     }
     parameters = {"type": "object", "properties": properties, "required": ["name"]}
-    return Tool(LOAD_SKILL, _PURPOSE + listing, parameters, Shelf(tuple(skills)) if loads else None, "skill")
+    return Tool(LOAD_SKILL, _PURPOSE + listing, parameters, _Shelf(tuple(skills)) if loads else None, "skill")
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """What the tool runs. An arm finds here the skills that an earlier one offered."""
-
+class _Shelf:
     skills: tuple[Skill, ...]
 
     async def __call__(self, arguments: Json) -> str:

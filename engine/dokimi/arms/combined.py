@@ -24,6 +24,9 @@ class Combined(Arm):
     def control_for(self) -> Sequence[str]:
         return tuple(dict.fromkeys(name for arm in self.arms for name in arm.control_for()))
 
+    def factors(self) -> Sequence[Arm]:
+        return [factor for arm in self.arms for factor in arm.factors()]
+
     def setup(self, context: Context) -> Context:
         for arm in self.arms:
             context = arm.setup(context)

@@ -67,7 +67,7 @@ class Placebo(Arm):
         if real.tools != context.tools or real.files != context.files:
             placebo = placebo.with_warnings(f'The placebo matches the text of "{self.of}", not its tools or files.')
         # With the matched arm's model and harness, the two differ in the text alone.
-        placebo = replace(placebo, model=real.model, harness=real.harness)
+        placebo = replace(placebo, model=real.model, harness=real.harness, retrieved_tokens=real.retrieved_tokens)
         return placebo.with_notes(f"unrelated text, as long as what {self.of} adds")
 
     async def apply(self, item: Item, context: Context) -> Context:
@@ -103,4 +103,4 @@ def _stand_in(skill: Skill, number: int) -> Skill:
             path = slug(len(file.path) - len(".md"), len(files)) + ".md"
             length = len((text_of(file) or "").removesuffix("\n"))
             files.append(File(path, prose(length, f"file {number} {path}").encode()))
-    return Skill(name, description, body, tuple(files), tuple(file.path for file in files))
+    return Skill(name, description, body, tuple(files), tuple(file.path for file in files), skill.on_demand)

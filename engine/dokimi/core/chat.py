@@ -50,7 +50,7 @@ class Tool:
     run: Callable[[Json], Awaitable[str]] | None = None
     """None for a tool that is only offered, to see whether it is chosen."""
     delivers: str | None = None
-    """The artifact behind this tool, such as `skill`. Harnesses report `skill_use_rate`, and a rate of 0 warns."""
+    """The artifact behind this tool, such as `skill`, for `skill_use_rate`. A result that starts `Error:` is no use."""
 
 
 @dataclass(frozen=True, slots=True)

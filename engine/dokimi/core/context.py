@@ -52,6 +52,8 @@ class Context:
     system: tuple[str, ...] = ()
     passages: tuple[str, ...] = ()
     """Text that was retrieved for this item, shown before its prompt."""
+    retrieved_tokens: int = 0
+    """About how much `Arm.apply` will add, for the plan's price."""
     tools: tuple[Tool, ...] = ()
     files: tuple[File, ...] = ()
     """Files for the workspace, the item's own included."""

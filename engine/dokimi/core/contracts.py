@@ -91,9 +91,14 @@ class Arm(Plugin):
         """The arms that are also compared against this one."""
         return ()
 
+    def factors(self) -> Sequence["Arm"]:
+        """The changes that this arm makes. Where two arms' factors add up to a third's, they get an interaction."""
+        return (self,)
+
     @classmethod
     def expand(cls, text: str) -> Json:
         """A `+` combines arms where a kind follows it, and never inside an MCP server's command."""
+        text = like(text, text.removeprefix("plugin:"))
         known = "|".join(kind.replace("_", "[-_]") for kind in registry.kinds(cls.group))
         parts = [text] if text.startswith("mcp:") else re.split(rf"\+(?=\s*(?:{known})\s*(?:[:+]|$))", text)
         if len(parts) > 1:

@@ -72,6 +72,10 @@ class Comparison(Part):
     arm: str
     against: str
     model: str
+    against_model: str | None = None
+    """Where the control has another model."""
+    parts: tuple[str, str] | None = None
+    """In an interaction, the arms with each part alone. The delta is `arm` less both of them, plus `against`."""
     group: str | None = None
     """In a breakdown, the items' tag and its value, such as `category: api`."""
     n: int

@@ -80,8 +80,10 @@ class Conversation:
             return "Error: the arguments must be one JSON object."
         if problem := _problem(call.arguments, tool.parameters):
             return f"Error: bad arguments. {problem}"
-        self.used.add(tool.delivers)
-        return await tool.run(call.arguments) or "(no output)"
+        output = await tool.run(call.arguments)
+        if not output.startswith("Error:"):
+            self.used.add(tool.delivers)
+        return output or "(no output)"
 
 
 def _outcome(reply: Reply) -> str:

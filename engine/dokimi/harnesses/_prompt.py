@@ -19,7 +19,7 @@ def messages(context: Context) -> list[Json]:
 
 
 def prompt_tokens(context: Context) -> int:
-    return sum(count_tokens(message["content"]) for message in messages(context))
+    return context.retrieved_tokens + sum(count_tokens(message["content"]) for message in messages(context))
 
 
 def offer_skills(context: Context) -> Context:

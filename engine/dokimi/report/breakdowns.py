@@ -16,7 +16,7 @@ def families(result: Result, brief: bool) -> Iterator[Block]:
         grouped = any(c.group for c in family)
         shown = _notable(family, result) if brief and grouped else family
         if shown:
-            yield Heading(title)
+            yield Heading(title[:1].upper() + title[1:])
             yield from _table(shown, family, result)
             if any(c.verdict for c in family):
                 yield Paragraph(" ".join(_notes(shown, family, result)), "muted")
@@ -49,7 +49,11 @@ def _table(shown: Sequence[Comparison], family: Sequence[Comparison], result: Re
 
 
 def _notes(shown: Sequence[Comparison], family: Sequence[Comparison], result: Result) -> Iterator[str]:
-    yield f"On {', '.join(dict.fromkeys(c.model for c in family))}."
+    models = (model for c in family for model in (c.model, c.against_model) if model)
+    yield f"On {', '.join(dict.fromkeys(models))}."
+    if family[0].parts:
+        yield "The delta is the gain from both parts together, less the gain from each alone."
+        yield "Below the sum, they overlap, get in each other's way or reach the top score; together may still be best."
     method = verdicts.CORRECTIONS[result.correction]
     if not family[0].group:
         yield f"Corrected within this table ({method})."

@@ -33,7 +33,9 @@ def templates() -> Environment:
         finalize=_visible,
     )
     environment.filters["line"] = line
-    environment.globals.update(numbers=numbers, label=verdicts.label, Scale=Scale, asset=_asset, allow=_allow)
+    environment.globals.update(
+        numbers=numbers, label=verdicts.label, outcome=verdicts.outcome, Scale=Scale, asset=_asset, allow=_allow
+    )
     return environment
 
 

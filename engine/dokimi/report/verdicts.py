@@ -12,23 +12,33 @@ from dokimi.report.pairs import Added
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
 
 _HEADLINES = {
-    "helps": "On {model}, {arm} scores higher than {against}.",
-    "hurts": "On {model}, {arm} scores lower than {against}.",
-    "no_effect": "On {model}, {arm} is within {margin:g} points of {against}.",
-    "inconclusive": "On {model}, this run cannot tell whether {arm} is better or worse than {against}.",
-    "incomplete": "On {model}, too much is missing to compare {arm} with {against}.",
+    "helps": "{on}{arm} scores higher than {against}.",
+    "hurts": "{on}{arm} scores lower than {against}.",
+    "no_effect": "{on}{arm} is within {margin:g} points of {against}.",
+    "inconclusive": "{on}{this} run cannot tell whether {arm} is better or worse than {against}.",
+    "incomplete": "{on}{too} much is missing to compare {arm} with {against}.",
     None: "{arm} against {against}",
 }
+
+_INTERACTIONS: dict[str | None, str] = {"helps": "above the sum", "hurts": "below the sum", "no_effect": "adds up"}
 
 
 def label(verdict: str | None) -> str:
     return (verdict or "census").replace("_", " ")
 
 
+def outcome(comparison: Comparison) -> str:
+    """An interaction neither helps nor hurts: it sets two parts together against the sum of each alone."""
+    return label(_INTERACTIONS.get(comparison.verdict, comparison.verdict) if comparison.parts else comparison.verdict)
+
+
 def finding(comparison: Comparison, result: Result, added: Added | None = None) -> Finding:
-    headline = _HEADLINES[comparison.verdict].format(
-        model=comparison.model, arm=comparison.arm, against=comparison.against, margin=result.margin
-    )
+    c = comparison
+    words = {"on": f"On {c.model}, ", "arm": c.arm, "against": c.against, "this": "this", "too": "too"}
+    if c.against_model:
+        arm, against = f"{c.arm} (on {c.model})", f"{c.against} (on {c.against_model})"
+        words = {"on": "", "arm": arm, "against": against, "this": "This", "too": "Too"}
+    headline = _HEADLINES[c.verdict].format(**words, margin=result.margin)
     remarks = [*_pairs(comparison), *_advice(comparison, result), *_price(added)]
     return Finding(comparison.verdict, headline, _figures(comparison, result), remarks)
 
@@ -104,7 +114,7 @@ def _price(added: Added | None) -> Iterator[str]:
 
 
 def name(comparison: Comparison) -> str:
-    return f"{comparison.arm} vs {comparison.against}"
+    return f"{comparison.arm} vs {' + '.join(comparison.parts or [comparison.against])}"
 
 
 def grid(rows: Sequence[tuple[str, Comparison]], margin: float, alpha: float, title: str = "Comparison") -> Grid:
@@ -114,7 +124,7 @@ def grid(rows: Sequence[tuple[str, Comparison]], margin: float, alpha: float, ti
 
     def figures(c: Comparison) -> list[str]:
         delta, interval = numbers.lift(c, margin)
-        tested = [interval, numbers.p_value(c.p_adjusted, alpha), label(c.verdict)]
+        tested = [interval, numbers.p_value(c.p_adjusted, alpha), outcome(c)]
         return [f"{c.n:,}", delta, *(tested if c.verdict else ["-", "-", "too few"])]
 
     cells = [[text, *figures(c)][:width] for text, c in rows]

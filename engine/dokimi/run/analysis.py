@@ -13,12 +13,14 @@ from dokimi.core.chat import Usage
 from dokimi.core.experiment import Stats
 from dokimi.core.record import Record
 from dokimi.core.result import ArmResult, Comparison, Design, Looks, Result, Spend
+from dokimi.run.interactions import Square
 from dokimi.stats.intervals import mean_interval
 from dokimi.stats.looks import Look
 from dokimi.stats.sample import Floats, Ints, Sample
 from dokimi.stats.verdicts import FEWEST_UNITS, Contrast, decide, describe
 
 BREAKDOWNS = "Breakdowns"
+INTERACTIONS = "interactions"
 MOST_GROUPS = 100
 """A tag with more values than this names items rather than groups."""
 
@@ -115,7 +117,34 @@ def compare(
     if design == "descriptive":
         return []
     family = contrasts(records, pairs, models, look_of(looks))
+    return [_with_both_models(each, models) for each in _judged(family, stats, design)]
+
+
+def _judged(family: Sequence[Contrast], stats: Stats, design: Design) -> list[Comparison]:
     return decide(family, **stats.model_dump()) if design == "paired" else [describe(each) for each in family]
+
+
+def _with_both_models(comparison: Comparison, models: Mapping[str, str]) -> Comparison:
+    other = models.get(comparison.against, comparison.model)
+    return comparison if other == comparison.model else comparison.model_copy(update={"against_model": other})
+
+
+def interactions(records: Sequence[Record], result: Result, squares: Sequence[Square]) -> dict[str, list[Comparison]]:
+    """What two parts do together beyond the sum of what each does alone, corrected as one family."""
+    if not squares or result.design == "descriptive":
+        return {}
+    scores, models = Scores(records), {name: arm.subject for name, arm in result.arms.items()}
+    family = [
+        replace(scores.contrast([both, neither], parts), model=models[both], look=look_of(result.looks))
+        for both, *parts, neither in squares
+    ]
+    rows = [
+        row.model_copy(
+            update={"arm": both, "against": neither, "parts": (a, b), "arm_mean": None, "against_mean": None}
+        )
+        for row, (both, a, b, neither) in zip(_judged(family, _stats(result), result.design), squares, strict=True)
+    ]
+    return {INTERACTIONS: [_with_both_models(row, models) for row in rows]}
 
 
 def further_families(records: Sequence[Record], result: Result) -> dict[str, list[Comparison]]:
@@ -140,7 +169,8 @@ def further_families(records: Sequence[Record], result: Result) -> dict[str, lis
     tested = [result.design == "paired" and _units(contrast) >= FEWEST_UNITS for contrast in family]
     decided = iter(decide(list(compress(family, tested)), **_stats(result).model_dump()))
     rows = [next(decided) if test else describe(contrast) for contrast, test in zip(family, tested, strict=True)]
-    return {BREAKDOWNS: rows} if rows else {}
+    models = {c.against: c.against_model for c in result.comparisons if c.against_model}
+    return {BREAKDOWNS: [_with_both_models(row, models) for row in rows]} if rows else {}
 
 
 def _units(contrast: Contrast) -> int:
@@ -168,12 +198,13 @@ def recompute(records: Sequence[Record], result: Result) -> Result:
     comparisons = compare(
         records,
         [(c.arm, c.against) for c in result.comparisons],
-        models={c.arm: c.model for c in result.comparisons},
+        models={name: arm.subject for name, arm in arms.items()} | {c.arm: c.model for c in result.comparisons},
         stats=_stats(result),
         design=result.design,
         looks=result.looks,
     )
-    families = {**result.families, **further_families(records, result)}
+    squares = [(c.arm, *c.parts, c.against) for c in result.families.get(INTERACTIONS, ()) if c.parts]
+    families = {**result.families, **interactions(records, result, squares), **further_families(records, result)}
     return result.model_copy(update={"arms": arms, "comparisons": comparisons, "families": families})
 
 

@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from dokimi.core.chat import Usage
 from dokimi.core.record import Record
 from dokimi.core.result import ArmResult, Looks, Result, Stop
-from dokimi.run.analysis import compare, further_families, summarize_arm
+from dokimi.run.analysis import compare, further_families, interactions, summarize_arm
 from dokimi.run.diagnosis import diagnose
+from dokimi.run.interactions import squares
 from dokimi.run.plan import Plan
 from dokimi.run.receipt import make_receipt
+from dokimi.run.uptake import uptake
 
 
 def conclude(
@@ -60,6 +62,13 @@ def conclude(
         cost_usd=None if spent.cost_usd is None else spent.cost_usd - (spent_before.cost_usd or 0),
         receipt=make_receipt(plan, records),
     )
+    for name, arm in plan.arms.items():
+        for found in uptake(arm.context, by_arm[name]):
+            result.arms[name].notes.append(found.note)
+            if not found.reached:
+                result.warnings.append(found.warning(name))
+    own = {name: arm.changes[0] for name, arm in plan.arms.items() if arm.changes}
+    result.families |= interactions(records, result, list(squares(own)))
     result.families |= further_families(records, result)
     result.warnings += diagnose(result, records)
     return result

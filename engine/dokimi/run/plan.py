@@ -129,7 +129,8 @@ def make_plan(experiment: Experiment) -> Plan:
     arms = _named_arms(experiment)
     if (cells := len(items) * len(arms) * experiment.trials) > MAX_CELLS:
         raise BadInput(f"items x arms x trials makes {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the run.")
-    wanted = (part.default_harness for arm in arms.values() for part in arm.parts() if isinstance(part, Arm))
+    changes = (*arms.values(), *experiment.every_arm)
+    wanted = (part.default_harness for arm in changes for part in arm.parts() if isinstance(part, Arm))
     harness = experiment.harness or _default(Harness, next(filter(None, wanted), suite.default_harness))
     judge = experiment.judge or _default(Judge, suite.default_judge(items))
     experiment = experiment.model_copy(update={"harness": harness, "judge": judge})

@@ -34,7 +34,7 @@ def refusal(status: int, text: str, headers: Mapping[str, str], body: Json, key:
     """The reply where an error is the subject's failure. Any other raises. `body` is the request that was sent."""
     said = text.lower()
     detail = f"{body['model']} answered HTTP {status}: {scrub(_gist(text), key).rstrip('.') or 'no reason given'}."
-    wait = _retry_after(headers)
+    wait = retry_after(headers)
     if status == 402 or (status in (400, 403, 429) and NO_MONEY.search(said)):
         raise Halt("quota", f"{detail} Add credit or wait for the quota, then run the command again.")
     if status == 429 and "request too large" in said:
@@ -87,7 +87,7 @@ def _refused_setting(said: str, body: Json) -> str:
     return ""
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     """Seconds, from milliseconds, seconds or a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(?:\.\d+)?", value := headers.get(name, "").strip()):

@@ -47,15 +47,14 @@ def _check_params(params: Json) -> Json:
 
 
 Url = Annotated[str, AfterValidator(check_url)]
+Variable = Annotated[str, AfterValidator(_check_variable)]
 
 
 class Remote(Model):
     operational = frozenset({"key_env", "timeout", "price"})
 
     name: str = Field(min_length=1, description="The model's name at the provider.")
-    key_env: Annotated[str, AfterValidator(_check_variable)] | None = Field(
-        None, description="The name of the environment variable that holds the API key."
-    )
+    key_env: Variable | None = Field(None, description="The name of the environment variable that holds the API key.")
     temperature: float | None = Field(None, ge=0, description="Sent only if given, since many models refuse it.")
     max_tokens: int | None = Field(None, ge=1, description="The most tokens in a reply, reasoning included.")
     structured: Literal["native", "prompt"] = Field(

@@ -1,0 +1,160 @@
+"""Documentation as Markdown pages, and pages as passages that follow their structure."""
+
+import logging
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from io import BytesIO
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from dokimi.content.frontmatter import parse_page
+from dokimi.content.inline import text_of
+from dokimi.core.errors import BadInput, some
+from dokimi.core.files import File, artifact_paths, read_files
+
+TEXT = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt")
+CONVERTED = (".html", ".htm", ".pdf", ".docx", ".pptx", ".xlsx")
+NO_DOCLING = "HTML, PDF and Office files are read by Docling. Install Dokimi with its `docling` extra"
+PASSAGE = 1600
+"""Characters that a passage grows to. One block, such as a code example, stays whole up to twice that."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Manual:
+    documents: tuple[Document, ...]
+    skipped: tuple[str, ...] = ()
+    """Files of other types, or that no pattern includes."""
+    blank: tuple[str, ...] = ()
+
+
+def read_manual(root: Path, withheld: Collection[Path] = (), include: Sequence[str] = ()) -> Manual:
+    """A file, or a folder's files of the known types. Patterns in `include` replace those types."""
+    if root.is_file() and root.resolve() in map(Path.resolve, withheld):
+        raise BadInput(root, "this file holds the answer key, so no arm may deliver it. Name the documentation.")
+
+    def wanted(name: str) -> bool:
+        if include:
+            return any(fnmatchcase(name, pattern) for pattern in include)
+        # Office leaves a lock file beside each open document.
+        return name.lower().endswith(TEXT + CONVERTED) and not PurePosixPath(name).name.startswith("~$")
+
+    names = {path: path.relative_to(root).as_posix() for path in artifact_paths(root, withheld)}
+    kept = [path for path, name in names.items() if path == root or wanted(name)]
+    documents = [to_document(file, path) for path, file in zip(kept, read_files(root, kept), strict=True)]
+    blank = tuple(document.name for document in documents if not document.text)
+    if len(blank) == len(documents):
+        kinds = some(include or TEXT + CONVERTED, 20)
+        raise BadInput(root, f"there is no documentation here. Name a file with text, or a folder with some: {kinds}.")
+    skipped = tuple(names[path] for path in sorted(names.keys() - set(kept)))
+    return Manual(tuple(document for document in documents if document.text), skipped, blank)
+
+
+def to_document(file: File, where: object) -> Document:
+    if file.path.lower().endswith(CONVERTED):
+        return Document(file.path, _convert(file, str(where)).strip() if file.data.strip() else "")
+    text = text_of(file)
+    if text is None:
+        raise BadInput(where, "this is not UTF-8 text. Save it as UTF-8, or leave it out with the arm's `include`.")
+    return Document(file.path, _without_frontmatter(text.replace("\r", "\n")))
+
+
+def _without_frontmatter(text: str) -> str:
+    """A page's title and description often stand there alone, so they are kept."""
+    try:
+        page = parse_page(text, "")
+    except BadInput:
+        return text.strip()  # The page starts with a rule.
+    title, description = (str(page.fields.get(name) or "") for name in ("title", "description"))
+    return "\n\n".join(filter(None, [title and f"# {title}", description, page.body]))
+
+
+@lru_cache(maxsize=4096)
+def _convert(file: File, where: str) -> str:
+    try:
+        from docling.datamodel.base_models import DocumentStream
+
+        converter = _converter()
+    except ImportError as error:
+        raise BadInput(where, f"{NO_DOCLING}, or leave such files out with the arm's `include`.") from error
+    try:
+        document = converter.convert(DocumentStream(name=file.path.lower(), stream=BytesIO(file.data))).document
+    except Exception as error:
+        fix = "Save it again, or leave it out with the arm's `include`."
+        raise BadInput(where, f"Docling cannot read this file ({str(error)[:200]}). {fix}") from error
+    return str(document.export_to_markdown(escape_html=False, escape_underscores=False, image_placeholder=""))
+
+
+@cache
+def _converter() -> Any:
+    """A PDF is read from its own text, which takes no layout model and no download."""
+    from docling.datamodel.base_models import InputFormat
+    from docling.document_converter import DocumentConverter, NativePdfFormatOption
+
+    logging.getLogger("docling").setLevel(logging.CRITICAL)
+    return DocumentConverter(format_options={InputFormat.PDF: NativePdfFormatOption()})
+
+
+def passages(document: Document) -> Iterator[str]:
+    """Runs of whole blocks within one section, each under the file's name and the headings above it."""
+    for headings, blocks in _sections(document.text):
+        source = " > ".join([document.name, *dict.fromkeys(headings)])
+        pieces = (piece for block in blocks for piece in _pieces(block))
+        yield from (f"Source: {source}\n\n{text}" for text in _packed(pieces, "\n\n"))
+
+
+def _sections(text: str) -> Iterator[tuple[list[str], list[str]]]:
+    lines, tokens = text.split("\n"), _parser().parse(text)
+    starts = [(token.map[0], n) for n, token in enumerate(tokens) if token.level == 0 and token.map]
+    # Each block runs to the start of the next, so that no line is lost, such as a link's definition.
+    edges = [0, *(line for line, _ in starts[1:]), len(lines)]
+    above: dict[int, str] = {}
+    blocks: list[str] = []
+    for index, (_, n) in enumerate(starts):
+        first = edges[index]
+        if tokens[n].type == "heading_open" and len(title := tokens[n + 1].content) <= 200:
+            level = int(tokens[n].tag[1])
+            blocks += filter(None, ["\n".join(lines[first : tokens[n].map[0]]).strip()])
+            # A heading with nothing under it would otherwise be in no passage.
+            yield list(above.values()), blocks or [name for depth, name in above.items() if depth >= level][-1:]
+            above = {depth: name for depth, name in above.items() if depth < level} | {level: title}
+            blocks, first = [], tokens[n].map[1]
+        if (block := "\n".join(lines[first : edges[index + 1]]).strip("\n")).strip():
+            blocks.append(block)
+    yield list(above.values()), blocks or list(above.values())[-1:] or [text]
+
+
+def _pieces(block: str) -> Iterator[str]:
+    if len(block) <= 2 * PASSAGE:
+        return iter([block])
+    lines = (part for line in block.split("\n") for part in re.findall(_LINE, line) or [""])
+    return _packed(lines, "\n")
+
+
+_LINE = rf".{{1,{PASSAGE}}}(?:\s|$)|.{{{PASSAGE}}}"
+
+
+def _packed(parts: Iterator[str], separator: str) -> Iterator[str]:
+    text = ""
+    for part in parts:
+        if text and len(text) + len(part) > PASSAGE:
+            yield text
+            text = ""
+        text = f"{text}{separator}{part}" if text else part
+    if text:
+        yield text
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable("inline")
