@@ -164,7 +164,7 @@ class Workspace(Protocol):
         """Run a shell command in `workdir`. Of each stream, the first and last `limit / 2` bytes are kept."""
 
     async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
-        """Write files below `folder`, for `user` (by default the image's) to own."""
+        """Write files below `folder`, for `user` (by default the image's) to own. A closing slash makes a folder."""
 
     async def get(self, path: str, limit: int = MAX_COLLECTED, raw: bool = False) -> tuple[File, ...]:
         """The regular files at or below `path`, named from its last part on; none if it is absent.

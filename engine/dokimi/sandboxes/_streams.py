@@ -61,6 +61,8 @@ def pack(files: Iterable[File], below: str = "", folders: Sequence[str] = ()) ->
         for file in files:
             info = tarfile.TarInfo(posixpath.join(below, file.path).lstrip("/"))
             info.size, info.mode, info.mtime = len(file.data), 0o755 if file.executable else 0o644, int(time.time())
+            if file.path.endswith("/"):
+                info.type, info.mode = tarfile.DIRTYPE, 0o755
             archive.addfile(info, io.BytesIO(file.data))
     return buffer.getvalue()
 

@@ -132,6 +132,9 @@ class _Folder:
         below = self._make(folder)
         for file in files:
             path = below / file.path
+            if file.path.endswith("/"):
+                path.mkdir(parents=True, exist_ok=True)
+                continue
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
             path.write_bytes(file.data)

@@ -1,0 +1,60 @@
+"""BenchFlow's task.md: Harbor's tables as frontmatter, and the prompt as the body."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from dokimi.content.frontmatter import parse_page
+from dokimi.content.tasks.harbor import read_harbor, read_layout
+from dokimi.content.tasks.reading import read_prompt
+from dokimi.content.tasks.task import Task
+from dokimi.core.errors import BadInput
+from dokimi.core.files import read_text
+
+_HEADINGS = r"##[ \t]+(prompt|role:[^\n]+?|scene:[^\n]+?|user-persona)[ \t]*$"
+_SECTION = re.compile(f"^{_HEADINGS}", re.MULTILINE | re.IGNORECASE)
+_ESCAPE = re.compile(rf"^\\(?={_HEADINGS})", re.MULTILINE | re.IGNORECASE)
+_BEYOND = {
+    "agents": "a multi-agent scene",
+    "scenes": "a multi-agent scene",
+    "user": "a simulated user",
+    "profile": "a BenchFlow profile",
+    "profiles": "a BenchFlow profile",
+}
+_FOLDERS = {"verifier": ("verifier", "tests"), "oracle": ("oracle", "solution")}
+
+
+def read_benchflow(file: Path) -> Task:
+    folder, page = file.parent, parse_page(read_text(file), file)
+    if not page.fields and (folder / "task.toml").is_file():
+        return read_harbor(folder / "task.toml")
+    fields = {key: value for key, value in page.fields.items() if value is not None}
+    unsupported = [need for key, need in _BEYOND.items() if fields.get(key)]
+    for key, usual in _FOLDERS.items():
+        if isinstance(fields.get(key), str) and fields.pop(key).strip("./").partition("/")[0] not in usual:
+            unsupported.append(f"a {key} in another folder than {key}/")
+    table = "environment" if "environment" in fields else "sandbox"
+    if "image" in fields and isinstance(fields.setdefault(table, {}), dict):
+        fields[table] = {"docker_image": fields["image"], **fields[table]}
+
+    intro, *parts = _SECTION.split(page.body)
+    names = [name.lower() for name in parts[::2]]
+    if len(set(names)) < len(names):
+        raise BadInput(file, f"the section ## {max(names, key=names.count)} is repeated. Keep one.")
+    sections = dict(zip(names, parts[1::2], strict=True))
+    unsupported += [_BEYOND["user" if name == "user-persona" else "scenes"] for name in names if name != "prompt"]
+    prompt = _ESCAPE.sub("", sections.get("prompt", intro.strip() or page.body))
+    if (folder / "prompts/prompt.md").is_file():
+        prompt = read_prompt(folder / "prompts/prompt.md")
+
+    task = read_layout(file, fields, prompt)
+    if not all(step.verifier.command for step in task.steps) or _is_judged(folder / "verifier/verifier.md"):
+        unsupported += [] if task.unsupported else ["a verifier strategy other than a script"]
+    needs = tuple(dict.fromkeys((*task.unsupported, *unsupported)))
+    return replace(task, format="benchflow", unsupported=needs, warnings=(*page.warnings, *task.warnings))
+
+
+def _is_judged(file: Path) -> bool:
+    """Whether verifier.md names strategies, none of which is the script."""
+    header = str(parse_page(read_text(file), file).fields) if file.is_file() else ""
+    return "'script'" not in header and bool(re.search("llm-judge|reward-kit|agent-judge|ors-episode", header))

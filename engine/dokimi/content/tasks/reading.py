@@ -1,0 +1,78 @@
+"""What the readers of all formats share: checked tables, and a task's files."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dokimi.core.errors import BadInput
+from dokimi.core.files import File, read_files, read_text
+
+
+class Table(BaseModel):
+    """Part of a task's definition. Other tools add keys, so unknown ones are kept, for a warning."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+T = TypeVar("T", bound=Table)
+
+
+def checked(table: type[T], data: Any, file: Path) -> T:
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = {
+            "missing": "this key is required. Add it.",
+            "extra_forbidden": "there is no such key. Remove it, or check its spelling.",
+            "model_type": "this must be a table of keys and values.",
+        }.get(first["type"], f"{first['msg'].removeprefix('Value error, ')}, not {first['input']!r:.60}.")
+        raise BadInput(file, ".".join(map(str, first["loc"])), problem) from error
+
+
+def read_prompt(file: Path) -> str:
+    if not file.is_file():
+        raise BadInput(file, "the task's prompt is missing. Add this file.")
+    return nonempty(read_text(file), file)
+
+
+def nonempty(prompt: str, file: Path) -> str:
+    if not prompt.strip():
+        raise BadInput(file, "the prompt is empty. Say what the agent should do.")
+    return prompt.strip()
+
+
+def read_tree(folder: Path, task: Path, hidden: Collection[Path] = ()) -> tuple[File, ...]:
+    """All files below `folder` but the `hidden`. Links are followed within the task's repository, or its parent."""
+    if not folder.is_dir():
+        return ()
+    real = task.resolve()
+    home = next((one for one in real.parents if (one / ".git").exists()), real.parent)
+    barred = [path.resolve() for path in hidden]
+
+    def allowed(path: Path) -> bool:
+        target = path.resolve()
+        if not target.is_relative_to(home):
+            raise BadInput(path, f"this leads out of {home}. Copy what it needs into the task.")
+        return path.name != "__pycache__" and not any(target.is_relative_to(one) for one in barred)
+
+    def walk() -> Iterator[Path]:
+        for name, folders, names in os.walk(folder, followlinks=True):
+            here = Path(name)
+            above = {one.resolve() for one in (here, *here.parents)}
+            folders[:] = sorted(one for one in folders if (here / one).resolve() not in above and allowed(here / one))
+            yield from (here / one for one in sorted(names) if allowed(here / one))
+
+    return tuple(map(_runnable, read_files(folder, walk()))) if allowed(folder) else ()
+
+
+def _runnable(file: File) -> File:
+    """A shell cannot run a script that was saved with a byte order mark or Windows line ends."""
+    if not file.path.endswith(".sh"):
+        return file
+    data = file.data.removeprefix(b"\xef\xbb\xbf")
+    windows = data.partition(b"\n")[0].endswith(b"\r")
+    return File(file.path, data.replace(b"\r\n", b"\n") if windows else data, True)
