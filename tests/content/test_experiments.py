@@ -66,7 +66,8 @@ def test_a_reference_answer_in_the_artifact(dokimi, words, answer, held):
     ask(dokimi, answer=answer)
     dokimi.write("kiwi/evals/evals.json", answer)
     dokimi.write("kiwi/references/a.md", "Note: the port\nis `TEAL-92`, always.")
-    assert ("appear verbatim" in warnings(words)) == held
+    for arm in ("skill:kiwi", "docs:kiwi/references"):
+        assert ("appear verbatim" in warnings([*words, f"arms.skill={arm}"])) == held
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,9 @@ def holding_answer(answers: Mapping[str, Sequence[str]], arms: Mapping[str, Cont
     telling = {name: [text for text in map(_plain, texts) if _telling(text)] for name, texts in answers.items()}
     for arm, context in arms.items():
         files = [*context.files, *(file for skill in context.skills for file in skill.files)]
-        artifact = _plain("\0".join([*context.system, *context.passages, *(text_of(file) or "" for file in files)]))
+        artifact = _plain(
+            "\0".join([*context.system, *context.passages, *context.corpus, *(text_of(file) or "" for file in files)])
+        )
         if held := [name for name, texts in telling.items() if any(_holds(artifact, text) for text in texts)]:
             yield (
                 f"The reference answers of {len(held):,} of {len(answers):,} questions ({some(held)}) appear verbatim "

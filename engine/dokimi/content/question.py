@@ -52,6 +52,15 @@ TYPED_CHECKS = {
 }
 
 
+class NoQuestions(BadInput):
+    """A file with nothing to ask, which a scan may pass over."""
+
+    def __init__(self, path: Path, problem: str, understood: bool = False) -> None:
+        super().__init__(path, problem)
+        self.understood = understood
+        """Whether it is laid out as a question set."""
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     id: str

@@ -11,7 +11,7 @@ import orjson
 
 from dokimi.content.documents import parse_json, read_json, read_yaml
 from dokimi.content.fields import field_name
-from dokimi.content.question import CHECKS, FIELDS, IDS, PROMPTS, Question, read_question
+from dokimi.content.question import CHECKS, FIELDS, IDS, PROMPTS, NoQuestions, Question, read_question
 from dokimi.content.scenarios import WORKSPACE, needs_workspace, with_files
 from dokimi.content.sheets import read_sheet
 from dokimi.core.errors import BadInput, some, unknown
@@ -21,15 +21,6 @@ VERSIONS = ("questions.v1", "questions.v2")
 CONTAINERS = ("questions", "evals", "cases", "scenarios", "queries")
 IN_FOLDER = ("evals/evals.json", "evals.json", "eval.yaml")
 EXAMPLE = '{"questions": [{"id": "q1", "question": "...", "expected_answer": "..."}]}'
-
-
-class NoQuestions(BadInput):
-    """A file with nothing to ask, which a scan may pass over."""
-
-    def __init__(self, path: Path, problem: str, understood: bool = False) -> None:
-        super().__init__(path, problem)
-        self.understood = understood
-        """Whether it is laid out as a question set."""
 
 
 @dataclass(frozen=True, slots=True)

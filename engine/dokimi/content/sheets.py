@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dokimi.content.fields import field_name
-from dokimi.content.question import ASSERTIONS, CHECKS, FIELDS, PROMPTS
+from dokimi.content.question import ASSERTIONS, CHECKS, FIELDS, PROMPTS, NoQuestions
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MAX_FILE_BYTES, read_text
 
@@ -52,7 +52,9 @@ def _header(text: str, path: Path) -> tuple[str, int]:
         if set(names := [_column(title[:100]) for title in row]) & {*PROMPTS, "questions"}
     ]
     if not found:
-        raise BadInput(path, "no column is called `question`. Add a header row, such as id,question,expected_answer.")
+        raise NoQuestions(
+            path, "no column is called `question`. Add a header row, such as id,question,expected_answer."
+        )
     _, number, *_, separator = max(found)
     return separator, -number
 

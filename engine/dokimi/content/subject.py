@@ -72,6 +72,7 @@ def read_subject(path: Path, tasks_root: Path | None = None) -> dict[str, Part]:
         product = products[0] if len(products) == 1 else None
         suites.append(("tasks", {"product": product, "suite": node, "arms": {"subject": _arm(members, 1)}}))
     baseline = text(document, "baseline", path) or "baseline"
+    arm = "subject" if name == "baseline" else re.sub(r"[^\w-]+", "-", name)
     parts: dict[str, Part] = {}
     for cell, settings in _cells(document, path):
         for label, manifest in suites:
@@ -81,7 +82,7 @@ def read_subject(path: Path, tasks_root: Path | None = None) -> dict[str, Part]:
                     path, f'two runs would be called "{part}". Give each cell and question set its own name.'
                 )
             fixed = ("judge",) if questions and manifest["suite"].get("kind") else ()
-            arms = {"baseline": baseline, re.sub(r"[^\w-]+", "-", name): manifest["arms"]["subject"]}
+            arms = {"baseline": baseline, arm: manifest["arms"]["subject"]}
             parts[part] = Part({**manifest, **settings, "arms": arms, "name": f"{name} ({part})"}, base, cell, fixed)
     return parts
 

@@ -54,6 +54,8 @@ class Context:
     """Text that was retrieved for this item, shown before its prompt."""
     retrieved_tokens: int = 0
     """About how much `Arm.apply` will add, for the plan's price."""
+    corpus: tuple[str, ...] = ()
+    """The texts that passages will come from, where the plan knows them. Only a suite's review reads them."""
     tools: tuple[Tool, ...] = ()
     files: tuple[File, ...] = ()
     """Files for the workspace, the item's own included."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -89,6 +90,7 @@ class Sourced(Arm):
         tokens = sum(count_tokens(document.text) for document in manual.documents)
         names = some(document.name for document in manual.documents)
         context = context.with_notes(f"the best {self.top_k} passages from about {tokens:,} tokens in {names}")
+        context = replace(context, corpus=(*context.corpus, *(document.text for document in manual.documents)))
         if manual.skipped:
             context = context.with_notes(f"not read: {some(manual.skipped)}")
         if manual.blank:
