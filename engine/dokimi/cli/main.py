@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -67,6 +68,8 @@ def dispatch(words: Sequence[str]) -> int:
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may have an encoding that lacks users' letters.
     try:
         return dispatch(sys.argv[1:])
     except DokimiError as error:
