@@ -26,9 +26,13 @@ class ModelArm(Arm):
         text = data.get("model") if isinstance(data, Mapping) else None
         if not isinstance(text, str) or registry.normal(text.partition(":")[0]) in registry.kinds(Model.group):
             return data
-        return (
-            data if info.context and info.context.preset(Model.group, text) else {**data, "model": None, "name": text}
-        )
+        try:
+            if info.context and info.context.preset(Model.group, text):
+                return data
+        except BadInput as error:
+            if not str(error).startswith(f"no {Model.group} "):
+                raise
+        return {**data, "model": None, "name": text}
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:

@@ -218,7 +218,7 @@ class Composer:
     def preset(self, group: str, name: str) -> Json | None:
         """The node in conf/GROUP/NAME.yaml, or None where the name is a plugin's shorthand."""
         if not (re.fullmatch(r"\w[\w./-]*", name) and self.repository.config_exists(f"{group}/{name}")):
-            kind = re.split("[:+]", name)[0].strip()
+            kind = re.split("[:+]", name.removeprefix("plugin:"))[0].strip()
             choices = {*self.repository.get_group_options(group), *registry.spellings(group)}
             if choices and registry.normal(kind) not in registry.kinds(group):
                 raise BadInput(unknown(group, kind, choices))

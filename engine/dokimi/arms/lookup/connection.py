@@ -19,6 +19,8 @@ from dokimi.models.wire.client import proxy_for
 from dokimi.models.wire.remote import read_key
 
 AT_ONCE = 8
+STARTUP_SECONDS = 120
+"""A launcher such as npx may first download the server."""
 INVALID_PARAMS = -32602
 
 
@@ -111,11 +113,11 @@ async def connect(route: Route) -> AsyncIterator[Connection]:
 
     # The SDK logs tracebacks for what is reported here as a missing cell.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
-    connection = Connection(route)
+    connection, patience = Connection(route), max(route.timeout, STARTUP_SECONDS)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         try:
             async with AsyncExitStack() as stack:
-                client = Client(await connection._transport(stack, log), read_timeout_seconds=route.timeout)
+                client = Client(await connection._transport(stack, log), read_timeout_seconds=patience)
                 connection.client = await stack.enter_async_context(client)
                 connection.tools = list(await _all_tools(client))
                 connection.instructions = client.instructions or ""

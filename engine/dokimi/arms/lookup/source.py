@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ from dokimi.content.manual import NO_DOCLING, TEXT, Document, read_manual
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Context, Product
 from dokimi.core.contracts import Arm
-from dokimi.core.errors import some
+from dokimi.core.errors import BadInput, some
 from dokimi.core.hashing import digest
 from dokimi.core.node import ContentPath, like
 from dokimi.core.plugin import Outline
@@ -84,10 +85,14 @@ class Sourced(Arm):
         if self.url:
             return context.with_notes(f"the best {self.top_k} passages of {self.url}")
         if not self.path:
+            listed = context.product.doc_sources if context.product and not self.id else ()
+            if listed and "context7" not in listed:
+                raise BadInput(f"the product's doc_sources leave out Context7. Write {self.kind}:{listed[0]}.")
             return context.with_notes(f"Context7's {library_id(self.id, context.product)}, from {self.base_url}")
         manual = read_manual(self.path, context.withheld, self.include)
         self._documents, self._digest = manual.documents, digest(manual.documents)
-        tokens = sum(count_tokens(document.text) for document in manual.documents)
+        texts = [document.text for document in manual.documents]
+        context, tokens = replace(context, corpus=(*context.corpus, *texts)), sum(map(count_tokens, texts))
         names = some(document.name for document in manual.documents)
         context = context.with_notes(f"the best {self.top_k} passages from about {tokens:,} tokens in {names}")
         context = replace(context, corpus=(*context.corpus, *(document.text for document in manual.documents)))
