@@ -1,0 +1,1 @@
+"""Agent CLIs: how each is started, and how what it prints is read."""
