@@ -28,6 +28,9 @@ class Cell(Asker, Protocol):
     def charge(self, usage: Usage) -> None:
         """Account for calls that did not go through `ask`, such as an agent CLI's."""
 
+    def check(self) -> None:
+        """Raise `Halt` if no more may be spent, before and during work that is charged afterwards."""
+
     def keep(self, data: bytes) -> str:
         """Store evidence, and return the digest to put in `Attempt.files` or `Grade.files`."""
 

@@ -6,7 +6,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 import orjson
@@ -81,6 +81,8 @@ class Environment:
     """Folders that exist from the start, and that any user may write to."""
     services: tuple[Service, ...] = ()
     """In the order in which they start."""
+    mounts: Mapping[str, str] = field(default_factory=dict)
+    """A harness's own programs, too large to copy: this machine's paths, by their read-only place in a container."""
 
     def fingerprint(self) -> Any:
         services = [vars(service) | {"image": service.image.fingerprint()} for service in self.services]
@@ -261,7 +263,9 @@ class Stage:
         return Script()
 
 
-async def in_workspace(context: Context, cell: Cell, act: Act, default: Stage | None = None) -> Attempt:
+async def in_workspace(
+    context: Context, cell: Cell, act: Act, default: Stage | None = None, mounts: Mapping[str, str] | None = None
+) -> Attempt:
     """Attempt the cell's item in its own workspace, or in `default` if it has none.
 
     An item of several steps calls `act` once for each, with that step's prompt.
@@ -269,4 +273,6 @@ async def in_workspace(context: Context, cell: Cell, act: Act, default: Stage | 
     stage = cell.item.source if isinstance(cell.item.source, Stage) else default
     if stage is None:
         raise Failure("undelivered", f"{cell.item.id} has no workspace. Use a suite of tasks.", retry=False)
+    if mounts:
+        stage = replace(stage, environment=replace(stage.environment, mounts=mounts))
     return await stage.perform(context, cell, act)

@@ -5,7 +5,7 @@ from pydantic import Field
 from dokimi.core.chat import Json, Reply
 from dokimi.core.plugin import Outline
 from dokimi.models.wire.client import complete
-from dokimi.models.wire.remote import Remote, Url, read_key
+from dokimi.models.wire.remote import Address, Remote, Url, read_key
 
 
 class Endpoint(Remote):
@@ -19,6 +19,10 @@ class Endpoint(Remote):
     @property
     def provider(self) -> str:
         return self.base_url
+
+    @property
+    def address(self) -> Address:
+        return Address(None, self.name, self.base_url, self.key_env)
 
     def outline(self) -> Outline:
         return Outline(notes=(f"{self.name} at {self.base_url}",), variables=(self.key_env,) if self.key_env else ())

@@ -11,7 +11,7 @@ from dokimi.core.errors import BadInput
 from dokimi.core.plugin import Outline
 from dokimi.models.wire import bridge, client
 from dokimi.models.wire.prices import listed_price, listing
-from dokimi.models.wire.remote import Remote, Url, check_url, read_key
+from dokimi.models.wire.remote import Address, Remote, Url, check_url, read_key
 
 KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
@@ -97,6 +97,10 @@ class Litellm(Remote):
     def provider(self) -> str:
         """Hosted providers limit each model by itself."""
         return self._url or self.name
+
+    @property
+    def address(self) -> Address:
+        return Address(self._service, self.name.removeprefix(f"{self._service}/"), self._url, self._key_variable)
 
     @property
     def capacity(self) -> int | None:

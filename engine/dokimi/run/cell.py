@@ -32,6 +32,9 @@ class Meter:
         self._calls.charge(usage)
         self._add(usage)
 
+    def check(self) -> None:
+        self._calls.check()
+
     def _add(self, usage: Usage) -> None:
         self._usage = usage if self._usage is None else self._usage + usage
 

@@ -23,7 +23,7 @@ _ROUTES = {
 
 
 class Docker(Sandbox):
-    """Runs on the engine that DOCKER_HOST names. An image is built once for each content, and nothing is mounted."""
+    """Runs on the engine that DOCKER_HOST names. An image is built once for each content. No work is mounted."""
 
     network: Literal["auto", "host", "none"] = Field(
         "auto",

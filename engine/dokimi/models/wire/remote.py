@@ -4,7 +4,7 @@ import os
 import re
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import orjson
@@ -50,6 +50,16 @@ Url = Annotated[str, AfterValidator(check_url)]
 Variable = Annotated[str, AfterValidator(_check_variable)]
 
 
+class Address(NamedTuple):
+    """Where a model is, for a program that calls it by itself."""
+
+    service: str | None
+    """The provider, or None for a server of unknown make."""
+    name: str
+    url: str | None
+    key_variable: str | None
+
+
 class Remote(Model):
     operational = frozenset({"key_env", "timeout", "price"})
 
@@ -70,9 +80,13 @@ class Remote(Model):
     async def deliver(self, body: Json) -> Reply:
         """Post a chat-completions body."""
 
+    @property
+    def address(self) -> Address | None:
+        return None
+
     async def send(self, request: Request) -> Reply:
         if request.schema and self.structured == "prompt":
-            request = _in_words(request)
+            request = in_words(request)
         settings = {"temperature": self.temperature, "max_tokens": self.max_tokens}
         given = {name: value for name, value in settings.items() if value is not None}
         reply = await self.deliver(body_of(self.name, request) | given | self.params)
@@ -103,7 +117,7 @@ def read_key(variable: str | None) -> str | None:
     return key
 
 
-def _in_words(request: Request) -> Request:
+def in_words(request: Request) -> Request:
     *earlier, last = request.messages
     wish = f"Reply with one JSON object that fits this JSON Schema:\n{orjson.dumps(request.schema).decode()}"
     if last["role"] == "user" and isinstance(last["content"], str):

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from docker.types import Mount
+
 from dokimi.core.workspace import SCRATCH, Environment, Secrets, Service, wait_until
 from dokimi.sandboxes._streams import pack
 from dokimi.sandboxes.containers.container import Container
@@ -33,6 +35,7 @@ async def open_group(
         "nano_cpus": environment.cpus and int(min(environment.cpus, engine.cpus) * 1e9),
         "mem_limit": memory,
         "memswap_limit": memory,
+        "mounts": [Mount(place, path, "bind", read_only=True) for place, path in environment.mounts.items()],
         "extra_hosts": {name: "127.0.0.1" for service in environment.services for name in (service.name, "main")},
     }
     options = {"command": ["sleep", "infinity"], "working_dir": workdir, "environment": dict(environment.env)}

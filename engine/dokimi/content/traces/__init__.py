@@ -1,0 +1,1 @@
+"""What agent CLIs log about a session, read into one shape."""
