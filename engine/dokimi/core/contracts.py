@@ -112,6 +112,8 @@ class Harness(Plugin):
     group = "harness"
     uses_model: ClassVar[bool] = True
     """False where the experiment's `model` plays no part."""
+    free: ClassVar[bool] = False
+    """True where an attempt costs nothing and can be repeated at will, so that no check need protect it."""
 
     def prepare(self, context: Context) -> Context:
         """Take in an arm's setup, in the plan. Raises `BadInput` for what this harness cannot deliver."""
@@ -150,6 +152,10 @@ class Judge(Plugin):
     def estimate(self, item: Item) -> Iterable[Estimate]:
         """The calls for one attempt."""
         return ()
+
+    def can_grade_stored(self, attempt: Attempt) -> bool:
+        """False if grading needs what ended with the attempt's cell. One that never got a grade is then made again."""
+        return True
 
     @abstractmethod
     async def grade(self, attempt: Attempt, cell: Cell) -> Grade:

@@ -88,7 +88,16 @@ async def attempt_unit(unit: Unit, cell: LiveCell, store: Store, run: int) -> No
 
 async def grade_unit(unit: Unit, judge: Judge, cell: LiveCell, store: Store, run: int) -> None:
     attempts = [slot.record.attempt for slot in unit.slots if slot.record.attempt]
-    grades = await judge.grade_together(attempts, cell)
+    perishable = unit.perishable()
+    try:
+        grades = await judge.grade_together(attempts, cell)
+    except BaseException:
+        for slot in perishable:
+            # Another try must start with the attempt. The record keeps this one, for the report.
+            slot.attempt = slot.attempt if slot.record.attempt_reused else None
+        raise
+    for slot in perishable:
+        store.put(slot.graded_key, run, True)
     for slot, key, grade in reversed(list(zip(unit.slots, unit.grade_keys(), grades, strict=True))):
         grade = replace(grade, usage=cell.take_usage())
         slot.grade, slot.record.grade, slot.record.missing = store.put(key, run, grade), grade, None

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from dokimi.core.contracts import Judge
 from dokimi.core.experiment import Settings
 from dokimi.core.files import digest_files
 from dokimi.core.hashing import digest
@@ -23,6 +24,11 @@ class Slot:
     attempt: Entry | None = None
     grade: Entry | None = None
 
+    @property
+    def graded_key(self) -> str:
+        """Marks an attempt that has had a grade from some judge, and so is never made again for want of one."""
+        return digest(["graded", self.key, self.attempt and self.attempt.id])
+
 
 @dataclass(slots=True)
 class Unit:
@@ -32,6 +38,7 @@ class Unit:
     grading: str
     """A hash of the judge and the item's answer key."""
     slots: Sequence[Slot]
+    judge: Judge
     tries: int = 0
 
     @property
@@ -41,6 +48,11 @@ class Unit:
     def grade_keys(self) -> list[str]:
         attempts = [(slot.key, slot.attempt and slot.attempt.id) for slot in self.slots]
         return [digest([self.grading, attempts, index]) for index in range(len(attempts))]
+
+    def perishable(self) -> list[Slot]:
+        """The slots whose attempts can be graded only while their cell lasts."""
+        made = (slot for slot in self.slots if slot.attempt)
+        return [slot for slot in made if slot.record.attempt and not self.judge.can_grade_stored(slot.record.attempt)]
 
     def forget_grades(self) -> None:
         for slot in self.slots:
@@ -68,7 +80,7 @@ def make_units(plan: Plan) -> list[Unit]:
             slots = [_slot(item, identity, arm, trial) for arm in arms]
             turn = (index + trial) % len(slots)
             groups = [slots] if plan.judge.together else [[slot] for slot in slots[turn:] + slots[:turn]]
-            units += (Unit(item, grading, group) for group in groups)
+            units += (Unit(item, grading, group, plan.judge) for group in groups)
     return units
 
 
@@ -93,6 +105,10 @@ def restore(units: Sequence[Unit], store: Store, settings: Settings | None) -> N
     for key, entry, data in store.newest(list(slots)):
         slot = slots[key]
         slot.grade, slot.record.grade, slot.record.grade_reused = entry, Grade.from_json(data), True
+    stuck = {slot.graded_key: slot for unit in units if not unit.graded for slot in unit.perishable()}
+    for key in stuck.keys() - {key for key, _, _ in store.newest(list(stuck))}:
+        slot = stuck[key]
+        slot.attempt, slot.record.attempt, slot.record.attempt_reused = None, None, False
 
 
 def drop_drifted(units: Sequence[Unit]) -> list[str]:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from dataclasses import replace
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Self
 from urllib.parse import urlsplit

@@ -33,7 +33,7 @@ def read_task(path: Path) -> Task:
     file = _definition(path) if path.is_dir() else path
     if file and file.name == "task.md" and (file.parent / "eval.json").is_file():
         file = file.parent / "eval.json"
-    reader = file and _READERS.get("task.yaml" if file.suffix in (".yaml", ".yml") else file.name)
+    reader = _READERS.get("task.yaml" if file.suffix in (".yaml", ".yml") else file.name) if file else None
     if file is None or reader is None:
         raise BadInput(path, f"this is not a task. Name a folder that holds one of {', '.join(_READERS)}.")
     return reader(file)

@@ -136,7 +136,7 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
             env=one.environment,
             workdir=one.working_dir,
             user=one.user,
-            health=one.healthcheck and one.healthcheck.health(),
+            health=one.healthcheck.health() if one.healthcheck else None,
         )
 
     main = services[MAIN]

@@ -46,12 +46,13 @@ def read_layout(file: Path, fields: dict[str, Any], prompt: str | None) -> Task:
 
     steps = [_step(file, definition, one, environment, prompt) for one in tables]
     uploaded = () if compose or _has(context, "Dockerfile") else tuple(one for one in context if _is_input(one))
-    health = steps[0].health or (table.healthcheck and table.healthcheck.health())
+    health = steps[0].health or (table.healthcheck.health() if table.healthcheck else None)
     steps[0] = replace(steps[0], files=(*uploaded, *steps[0].files), health=health)
     verifiers = [definition.verifier, *(one.verifier for one in tables)]
-    sources = [part for one in (definition, *definition.steps) for part in (*one.artifacts, *one.verifier.collect)]
+    services = {artifact.service for one in tables for artifact in (*definition.artifacts, *one.artifacts)}
+    services |= {hook.service for one in verifiers for hook in one.collect}
     unsupported += [need for one in verifiers if one.environment for need in one.environment.unsupported()]
-    unsupported += ["files from a service"] * any(source.service != "main" for source in sources)
+    unsupported += ["files from a service"] * bool(services - {"main"})
     unsupported += ["a trajectory as prior context"] * (folder / "trajectory.json").is_file()
     network, rules = _network(definition, tables, steps)
     skills, warnings = bundled_skills(folder / "environment")
@@ -127,7 +128,7 @@ def _step(file: Path, definition: Definition, table: StepTable, environment: Env
         user=agent.user or definition.agent.user,
         files=files,
         setup="bash setup.sh" if _has(files, "setup.sh") else None,
-        health=table.healthcheck and table.healthcheck.health(),
+        health=table.healthcheck.health() if table.healthcheck else None,
         hooks=tuple(
             Program(command=hook.command, timeout=hook.timeout_sec, user=hook.user)
             for hook in (*definition.verifier.collect, *table.verifier.collect)
