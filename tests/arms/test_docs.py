@@ -115,13 +115,17 @@ def test_docling_reads_html_and_word(dokimi):
     pytest.importorskip("docling")
     import docx
 
-    dokimi.write("rich/a.html", "<h1>Ports</h1><script>hidden()</script><p>Use my_port &lt;7431&gt;.</p>")
+    dokimi.write("rich/a.html", "<p>Intro.</p><h1>Ports</h1><script>hidden()</script><p>Use my_port &lt;7431&gt;.</p>")
     word = docx.Document()
     word.add_heading("Hosts")
     word.add_paragraph("Use kiwi.")
     word.save(dokimi.folder / "rich/b.DOCX")
     found = [text for document in read_manual(dokimi.folder / "rich").documents for text in passages(document)]
-    assert found == ["Source: a.html > Ports\n\nUse my_port <7431>.", "Source: b.DOCX > Hosts\n\nUse kiwi."]
+    assert found == [
+        "Source: a.html\n\nIntro.",
+        "Source: a.html > Ports\n\nUse my_port <7431>.",
+        "Source: b.DOCX > Hosts\n\nUse kiwi.",
+    ]
 
 
 def test_passages_follow_headings_and_keep_code_whole(dokimi):
@@ -217,6 +221,10 @@ def test_the_context7_id_comes_from_the_arm_then_the_product_and_is_never_guesse
         ("Rate limited or quota exceeded. Upgrade your plan.", True),
         ("You have been rate limited.", True),
         ("Invalid API key.", True),
+        ('Library "/a/b" not found. Check the id.', True),
+        ("This library is still being processed.", True),
+        ("The library has moved to /a/c.", True),
+        ("The library is loaded on first use.", False),
         ("Error fetching library context.", True),
         ("Request failed with status 500.", True),
         ('{"message": "x", "error": "down"}', True),

@@ -96,11 +96,14 @@ def _convert(file: File, where: str) -> str:
 @cache
 def _converter() -> Any:
     """A PDF is read from its own text, which takes no layout model and no download."""
+    from docling.datamodel.backend_options import HTMLBackendOptions
     from docling.datamodel.base_models import InputFormat
-    from docling.document_converter import DocumentConverter, NativePdfFormatOption
+    from docling.document_converter import DocumentConverter, HTMLFormatOption, NativePdfFormatOption
 
     logging.getLogger("docling").setLevel(logging.CRITICAL)
-    return DocumentConverter(format_options={InputFormat.PDF: NativePdfFormatOption()})
+    # By default, all text above a page's first heading would be dropped.
+    html = HTMLFormatOption(backend_options=HTMLBackendOptions(infer_furniture=False))
+    return DocumentConverter(format_options={InputFormat.PDF: NativePdfFormatOption(), InputFormat.HTML: html})
 
 
 def passages(document: Document) -> Iterator[str]:

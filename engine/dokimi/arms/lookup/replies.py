@@ -33,7 +33,8 @@ _EXCUSE = re.compile(
     r"|request (?:failed|timed out)|(?:an? )?(?:internal|unexpected|unknown) (?:server )?error|an error occurred"
     r"|service (?:temporarily )?unavailable|bad gateway|gateway time|(?:documentation |library |page )?not found"
     r"|no (?:\w+ ){0,2}(?:results?|documentation|docs|documents|matches|content|libraries)\b"
-    r"|the library .{0,60}does not exist|(?:\[\]|\{\}|null)$)"
+    r"|(?:the |this )?library .{0,80}(?:does not exist|not found|not available|being processed|still processing"
+    r"|too large|has moved|redirected)|(?:\[\]|\{\}|null)$)"
     rf"|[^.\n]{{0,30}}\b(?:{_BUSY}|{_NO_QUOTA})|\W*(?:\d{{3}}\W+)?(?:{_BAD_KEY})"
     r"|[^\n]*(?:not (?:yet )?finalized|please try again later)",
     re.IGNORECASE,

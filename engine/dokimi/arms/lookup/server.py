@@ -23,6 +23,7 @@ from dokimi.core.resources import shared
 from dokimi.models.wire.remote import SECRET, Variable
 
 _QUERIES = ("query", "question", "topic", "q", "search", "search_query", "search_phrase")
+_CONTEXT7_TOOLS = ("query-docs", "get-library-docs")
 _IDS = ("libraryId", "context7CompatibleLibraryID")
 _MISTAKE = re.compile(
     r"validation error|invalid (?:\w+ )?(?:argument|param|input|id)|not found|does not exist|no such|unknown (?!error)"
@@ -164,7 +165,8 @@ class Server(Node):
             raise Halt(CAUSE, f"{self.route.label} has {unknown('tool', self.tool, tools)}")
         names = [self.tool] if self.tool else list(tools)
         if len(names) > 1:
-            names = [name for name in names if re.search(r"search|query|library.docs", name, re.IGNORECASE)]
+            searching = [name for name in names if re.search("search|query", name, re.IGNORECASE)]
+            names = [name for name in names if name in _CONTEXT7_TOOLS] or searching
         if len(names) != 1:
             raise Halt(CAUSE, f"{self.route.label} has these tools: {some(tools, 20) or 'none'}. Name one as `tool`.")
         return tools[names[0]]

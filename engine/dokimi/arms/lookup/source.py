@@ -94,7 +94,6 @@ class Sourced(Arm):
         context, tokens = replace(context, corpus=(*context.corpus, *texts)), sum(map(count_tokens, texts))
         names = some(document.name for document in manual.documents)
         context = context.with_notes(f"the best {self.top_k} passages from about {tokens:,} tokens in {names}")
-        context = replace(context, corpus=(*context.corpus, *(document.text for document in manual.documents)))
         if manual.skipped:
             context = context.with_notes(f"not read: {some(manual.skipped)}")
         if manual.blank:
