@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,16 +22,28 @@ _BRACKETED = re.compile(r"\([^()]*\)|<[^<>]*>|\{[^{}]*\}|\[[^\[\]]*\]|(?<=\d),(?
 
 
 def read_sheet(path: Path) -> list[dict[str, Any]]:
-    text = read_text(path)
+    problem = "no column is called `question`. Add a header row, such as id,question,expected_answer."
+    columns, rows = read_table(
+        read_text(path), path, {*PROMPTS, "questions"}, FIELDS | _LISTS, NoQuestions(path, problem)
+    )
+    return [_record(columns, row, path, f"line {line}") for line, row in rows]
+
+
+def read_table(
+    text: str, path: Path, needed: Set[str], known: Set[str], headless: BadInput
+) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The columns' plain names, and each row with its line. Raises `headless` if no row has a `needed` column."""
     csv.field_size_limit(MAX_FILE_BYTES)
-    separator, start = _header(text, path)
+    if not (found := _header(text, needed, known)):
+        raise headless
+    separator, start = found
     rows = islice(_rows(text, separator, path), start, None)
     _, header = next(rows)
     columns = [_column(name) for name in header]
-    for name in set(columns) & (FIELDS - _LISTS):
+    for name in set(columns) & (known - _LISTS):
         if columns.count(name) > 1:
             raise BadInput(path, f'two columns are called "{name}". Keep one.')
-    return [_record(columns, row, path, f"line {line}") for line, row in rows if any(row) and row != header]
+    return columns, ((line, row) for line, row in rows if any(row) and row != header)
 
 
 def _column(title: str) -> str:
@@ -41,20 +53,18 @@ def _column(title: str) -> str:
     return next((each for each in (stem, f"{stem}s") if each in _LISTS), name)
 
 
-def _header(text: str, path: Path) -> tuple[str, int]:
-    """The separator and the row of the header: the widest of the first rows to have a column of questions."""
+def _header(text: str, needed: Set[str], known: Set[str]) -> tuple[str, int] | None:
+    """The separator and the row of the header: the widest of the first rows to have a needed column."""
     found = [
-        (sum(name in FIELDS | _LISTS for name in names), -number, len(names), separator == ",", separator)
+        (sum(name in known for name in names), -number, len(names), separator == ",", separator)
         for separator in ",;\t|"
         for number, row in enumerate(
             islice(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), MAX_TITLE_ROWS)
         )
-        if set(names := [_column(title[:100]) for title in row]) & {*PROMPTS, "questions"}
+        if set(names := [_column(title[:100]) for title in row]) & needed
     ]
     if not found:
-        raise NoQuestions(
-            path, "no column is called `question`. Add a header row, such as id,question,expected_answer."
-        )
+        return None
     _, number, *_, separator = max(found)
     return separator, -number
 

@@ -1,5 +1,6 @@
 """What the engine lends to a harness or a judge while it works on one cell."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -30,6 +31,12 @@ class Cell(Asker, Protocol):
 
     def check(self) -> None:
         """Raise `Halt` if no more may be spent, before and during work that is charged afterwards."""
+
+    async def once(self, identity: object, make: Callable[["Cell"], Awaitable[Any]]) -> Any:
+        """One paid step of a grade, as JSON. It is stored at once, so it outlives a later step's failure.
+
+        `identity` is JSON for all that determines it beyond the item and the attempts. `make` asks its own cell.
+        """
 
     def keep(self, data: bytes) -> str:
         """Store evidence, and return the digest to put in `Attempt.files` or `Grade.files`."""

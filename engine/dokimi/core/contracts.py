@@ -15,7 +15,7 @@ from dokimi.core.item import Item
 from dokimi.core.node import like
 from dokimi.core.plugin import Plugin
 from dokimi.core.record import Attempt, Grade, Record
-from dokimi.core.result import Design, Table
+from dokimi.core.result import Design, Result, Table
 
 
 class Model(Plugin):
@@ -140,6 +140,10 @@ class Judge(Plugin):
     group = "judge"
     together: ClassVar[bool] = False
     """Whether `grade_together` gets the attempts of all arms at one item and trial."""
+    relative: ClassVar[bool] = False
+    """Whether a score holds only against the control, so that no other two arms can be compared."""
+    text_only: ClassVar[bool] = False
+    """Whether a grade depends on nothing of an attempt but its text, so that an audit can alter that."""
 
     @property
     def may_judge_itself(self) -> bool:
@@ -164,6 +168,10 @@ class Judge(Plugin):
     async def grade_together(self, attempts: Sequence[Attempt], cell: Cell) -> Sequence[Grade]:
         """One grade for each attempt. The first attempt is that of the arm which the others are compared against."""
         return [await self.grade(attempt, cell) for attempt in attempts]
+
+    def annotate(self, result: Result, records: Sequence[Record]) -> Iterable[Table | str]:
+        """Tables and warnings for every report, once all grading is done."""
+        return ()
 
 
 @dataclass(frozen=True)

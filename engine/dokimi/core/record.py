@@ -7,7 +7,7 @@ from typing import Any, Self
 from dokimi.core.chat import Json, Usage
 
 
-def _usage(data: Json) -> Usage:
+def read_usage(data: Json) -> Usage:
     return Usage(**{**data, "served": tuple(data["served"])})
 
 
@@ -30,7 +30,7 @@ class Attempt:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "usage": _usage(data["usage"])})
+        return cls(**{**data, "usage": read_usage(data["usage"])})
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,8 @@ class Grade:
     extra: Any = None
     usage: Usage = Usage()
     """Filled in by the engine."""
+    unsure: bool = False
+    """The judge could not tell, and gave a neutral score. That is no evidence of no effect."""
 
     def __post_init__(self) -> None:
         if self.score is not None and not 0 <= self.score <= 100:
@@ -51,7 +53,7 @@ class Grade:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "usage": _usage(data["usage"])})
+        return cls(**{**data, "usage": read_usage(data["usage"])})
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,6 @@ class Record:
         parts: Json = {
             "attempt": attempt and Attempt.from_json(attempt),
             "grade": grade and Grade.from_json(grade),
-            "missing": missing and Missing(**{**missing, "usage": _usage(missing["usage"])}),
+            "missing": missing and Missing(**{**missing, "usage": read_usage(missing["usage"])}),
         }
         return cls(**data | parts)

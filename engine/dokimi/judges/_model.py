@@ -1,6 +1,6 @@
 """What judges that ask a model share: the model, its brief, and the five dimensions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
@@ -71,10 +71,10 @@ def marks_for(assertions: int) -> type[Marks]:
     return create_model("Marks", __base__=Marks, assertions=findings)
 
 
-def to_grade(marks: Marks, item: Item, weights: Mapping[str, float] = WEIGHTS) -> Grade:
+def to_grade(marks: Marks, item: Item) -> Grade:
     """The weighted dimensions. Where there are assertions, the share that is met makes half of the score."""
     metrics = {name: float(getattr(marks, name)) for name in WEIGHTS}
-    score = sum(weight * metrics[name] for name, weight in weights.items()) / sum(weights.values())
+    score = sum(weight * metrics[name] for name, weight in WEIGHTS.items()) / sum(WEIGHTS.values())
     findings: list[Finding] = getattr(marks, "assertions", [])
     if not findings:
         return Grade(min(score, 100.0), metrics, reason=marks.reasoning)

@@ -18,6 +18,8 @@ _ABOUT_LINES = re.compile(r"\n|\\[nrR]|\(\?[a-z]*m")
 class ChecksJudge(Judge):
     """The share of a question's checks that the answer meets. Letter case and runs of white space do not count."""
 
+    text_only = True
+
     def check(self, items: Sequence[Item]) -> None:
         if bare := [item.id for item in items if not item.key.checks]:
             fix = 'Add "checks": {"must_include": ["..."]} to each, or let a model grade them, as with judge=sonnet.'

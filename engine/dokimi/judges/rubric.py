@@ -1,16 +1,31 @@
 """Grading by a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from pydantic import Field
 
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Estimate
 from dokimi.core.item import Item
-from dokimi.core.record import Attempt, Grade
+from dokimi.core.record import Attempt, Grade, Record
+from dokimi.core.result import Result, Table
+from dokimi.judges._figures import length_adjusted
 from dokimi.judges._model import ModelJudge, brief, marks_for, no_answer, to_grade
 
 
 class Rubric(ModelJudge):
     """A model scores five dimensions against the reference answer, and tests each of the question's assertions."""
+
+    text_only = True
+
+    role: str = Field("", description="Whom the model reads as, such as `a security reviewer`.")
+
+    @property
+    def instructions(self) -> str:
+        return super().instructions + (f"\n\nRead the answer as {self.role}." if self.role else "")
+
+    def annotate(self, result: Result, records: Sequence[Record]) -> Iterable[Table | str]:
+        return length_adjusted(result, records)
 
     def estimate(self, item: Item) -> Iterable[Estimate]:
         yield self.one_call(item)

@@ -34,6 +34,7 @@ class _Cells:
     scores: Floats
     """NaN where there is none."""
     missing: _Mask
+    unsure: _Mask
 
     def means(self, filling: float = math.nan) -> Floats:
         """Each item's mean over its trials, or NaN. Missing cells are left out unless they are given a score."""
@@ -55,12 +56,15 @@ class Scores:
             dtype=np.int64,
         )
         shape = len(rows), 1 + max((record.trial for record in records), default=0)
-        self.arms: dict[str, _Cells] = defaultdict(lambda: _Cells(np.full(shape, np.nan), np.zeros(shape, bool)))
+        self.arms: dict[str, _Cells] = defaultdict(
+            lambda: _Cells(np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool))
+        )
         for record in records:
             if record.grade is None:
                 self.arms[record.arm].missing[rows[record.item], record.trial] = True
             elif record.grade.score is not None:
                 self.arms[record.arm].scores[rows[record.item], record.trial] = record.grade.score
+                self.arms[record.arm].unsure[rows[record.item], record.trial] = record.grade.unsure
 
     def contrast(self, added: Sequence[str], subtracted: Sequence[str], among: _Mask | bool = True) -> Contrast:
         """Per item, some arms' scores less as many others': one of each for a comparison, two for an interaction.
@@ -79,12 +83,14 @@ class Scores:
         cells = [self.arms[arm] for arm in (*added, *subtracted)]
         lost = np.any([each.missing[planned] for each in cells], axis=0)
         tried = lost | np.any([~np.isnan(each.scores[planned]) for each in cells], axis=0)
+        unsure = np.any([each.unsure[planned] for each in cells], axis=0)
         return Contrast(
             differences=ours - theirs,
             fillings=(lowest[planned], highest[planned]) if lost.any() else None,
             clusters=self.clusters[planned],
             limit=100.0 * len(added),
             lost_share=float(lost.sum() / max(1, tried.sum())),
+            unsure_share=float(unsure.sum() / max(1, tried.sum())),
             arm=" + ".join(added),
             against=" + ".join(subtracted),
             arm_mean=float(ours[paired].mean()) if paired.any() else None,

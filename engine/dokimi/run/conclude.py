@@ -68,9 +68,15 @@ def conclude(
             if not found.reached:
                 result.warnings.append(found.warning(name))
     own = {name: arm.changes[0] for name, arm in plan.arms.items() if arm.changes}
-    result.families |= interactions(records, result, list(squares(own)))
+    if not plan.judge.relative:
+        result.families |= interactions(records, result, list(squares(own)))
     result.families |= further_families(records, result)
     result.warnings += diagnose(result, records)
+    for note in plan.judge.annotate(result, records):
+        if isinstance(note, str):
+            result.warnings.append(note)
+        else:
+            result.tables.append(note)
     return result
 
 

@@ -74,6 +74,8 @@ def forecast(plan: Plan, units: Sequence[Unit]) -> Forecast:
         _add(found, "answering", estimates, len(items) / max(len(sample), 1))
     items = [unit.item for unit in units if not unit.graded for _ in unit.slots]
     found.grades = len(items)
+    if plan.judge.relative:  # The control's grade takes no call.
+        items = [unit.item for unit in units if not unit.graded for _ in unit.slots[1:]]
     sample = items[:: len(items) // SAMPLE + 1]
     _add(
         found,

@@ -151,6 +151,7 @@ def make_plan(experiment: Experiment) -> Plan:
     control, *others = arms
     pairs = [(name, control) for name in others]
     pairs += [(other, name) for name in others for other in arms[name].control_for() if other != control]
+    _check_relative(judge, control, pairs)
     return Plan(experiment, judge, items, planned, pairs)
 
 
@@ -211,6 +212,21 @@ def _named_arms(experiment: Experiment) -> dict[str, Arm]:
     if control not in arms:
         raise BadInput("against", unknown("arm", control, arms))
     return {control: arms[control], **arms}
+
+
+def _check_relative(judge: Judge, control: str, pairs: Sequence[tuple[str, str]]) -> None:
+    """Two arms that both always beat the control would seem equal, however one does against the other."""
+    if not judge.relative:
+        return
+    if not pairs:
+        raise BadInput("judge", f"{judge.kind} compares answers, and there is one arm. Add one, or change the judge.")
+    for arm, against in pairs:
+        if against != control:
+            raise BadInput(
+                "judge",
+                f"{judge.kind} holds each arm against {control} alone, so it cannot compare {arm} with {against}. "
+                f"Set against={against}, or choose a judge that scores each answer, such as judge=sonnet.",
+            )
 
 
 def _check_blind(judge: Judge, arms: Iterable[PlannedArm]) -> None:

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 from dokimi.core.hashing import digest
+from dokimi.core.item import Item
 from dokimi.core.record import Record
 from dokimi.core.result import Receipt, Source
 from dokimi.run.plan import Plan
 
 
+def items_hash(items: Sequence[Item]) -> str:
+    return digest(sorted((item.id, digest([item.prompt, item.given, item.key])) for item in items))
+
+
 def sources(plan: Plan) -> Iterator[Source]:
     """Everything here is worked out from the plan alone, so a later plan can be held against it."""
-    items = sorted((item.id, digest([item.prompt, item.given, item.key])) for item in plan.items)
-    yield Source(role="items", sha256=digest(items))
+    yield Source(role="items", sha256=items_hash(plan.items))
     for name, arm in plan.arms.items():
         yield Source(role=f"arm {name}", sha256=arm.key)
         for outline in arm.outlines:

@@ -45,7 +45,7 @@ class Session:
 
     async def run(self, plan: Plan) -> Run:
         started, spent = time.monotonic(), self.calls.spent
-        units = self._restored(plan)
+        units = self.restored(plan)
         check_ready(plan, reachable(plan, units))
         run = self.store.begin_run()
 
@@ -53,7 +53,7 @@ class Session:
             experiment = plan.experiment.model_copy(update={"trials": 1})
             arm = plan_arm(experiment, harness.label, (), harness)
             trial = replace(plan, experiment=experiment, items=items, arms={arm.name: arm}, pairs=())
-            probes = self._restored(trial)
+            probes = self.restored(trial)
             await self._fill(trial, [Stage(Look(), probes)], run)
             return _records(trial, probes)
 
@@ -97,7 +97,8 @@ class Session:
         self.store.put(key, self._memo_run, value)
         return value
 
-    def _restored(self, plan: Plan) -> list[Unit]:
+    def restored(self, plan: Plan) -> list[Unit]:
+        """The plan's cells, with what the store holds for them."""
         units = make_units(plan)
         restore(units, self.store, self.settings)
         return units

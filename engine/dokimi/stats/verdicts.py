@@ -35,6 +35,8 @@ class Contrast:
     """No difference can lie further from zero: 100 for two arms, 200 for an interaction."""
     lost_share: float = 0.0
     """The share of pairs lost, where single trials count too. Items with no pair count in any case."""
+    unsure_share: float = 0.0
+    """The share of pairs that tie only because the judge could not tell."""
     look: Look = Look()
     """Where a sequential run stands. The p-value and the interval allow for all its planned looks."""
     group: str | None = None
@@ -88,7 +90,7 @@ def decide(
     def find(sample: Sample, contrast: Contrast, p: float, corrected: Corrected) -> _Finding:
         level = contrast.look.level(corrected.level)
         ci = delta_interval(sample, contrast.limit, p=p, level=level, significant=corrected.p_adjusted <= alpha)
-        return _Finding(_read(ci, margin), ci)
+        return _Finding(read_interval(ci, margin), ci)
 
     def verdict_if(index: int, filling: Floats) -> Verdict:
         sample = Sample.of(filling, family[index].clusters)
@@ -110,6 +112,8 @@ def decide(
             verdict = "incomplete"
         if verdict == "inconclusive":
             result.items_needed = items_needed(sample, contrast.limit, margin, corrected.level)
+        if verdict == "no_effect" and contrast.unsure_share > MOST_LOST:
+            verdict = "inconclusive"
         result.verdict, result.p, result.p_adjusted = verdict, p, corrected.p_adjusted
         means = sample.totals / sample.sizes
         result.p_t, result.p_wilcoxon, result.d_z = paired_t(means), wilcoxon(means), d_z(_paired(contrast))
@@ -153,7 +157,7 @@ def _paired(contrast: Contrast) -> Floats:
     return settled(contrast.differences[~np.isnan(contrast.differences)])
 
 
-def _read(ci: Interval, margin: float) -> Verdict:
+def read_interval(ci: Interval, margin: float) -> Verdict:
     low, high = ci
     if -margin <= low and high <= margin:
         return "no_effect"

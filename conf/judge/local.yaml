@@ -1,0 +1,3 @@
+# The built-in model is refused as a judge. Name a larger one with judge.model.path=FILE.gguf.
+kind: rubric
+model: local
