@@ -34,7 +34,8 @@ class Conversation:
             reply = await self._ask()
             if not reply.tool_calls or not self.tools:
                 return _outcome(reply)
-            self.calls += ({"name": c.name, "arguments": c.arguments, "turn": self.turns} for c in reply.tool_calls)
+            made = [{"name": c.name, "arguments": c.arguments, "turn": self.turns} for c in reply.tool_calls]
+            self.calls += made
             chosen = [tool for call in reply.tool_calls if (tool := self.tools.get(call.name)) and tool.run is None]
             self.used.update(tool.delivers for tool in chosen)
             if chosen or reply.outcome != "ok":
@@ -42,7 +43,10 @@ class Conversation:
             self.messages.append(reply.message or {"role": "assistant", "content": reply.text})
             for number, call in enumerate(reply.tool_calls):
                 too_many = f"Error: only {MAX_CALLS_PER_TURN} calls are run in one turn."
-                output = bounded(await self._call(call), self.max_output) if number < MAX_CALLS_PER_TURN else too_many
+                mistake = self._mistake(call) if number < MAX_CALLS_PER_TURN else too_many
+                if mistake:
+                    made[number]["failed"] = True
+                output = bounded(mistake or await self._call(call), self.max_output)
                 self.messages.append({"role": "tool", "tool_call_id": call.id, "content": output})
                 self.trajectory.observe(call.id, output)
         self.forced = True
@@ -71,15 +75,19 @@ class Conversation:
         self.trajectory.reply(reply.text, reply.tool_calls, reply.usage)
         return reply
 
-    async def _call(self, call: ToolCall) -> str:
+    def _mistake(self, call: ToolCall) -> str | None:
         """The model's mistakes are told to it, and do not count as a use of the tool."""
         tool = self.tools.get(call.name)
         if tool is None or tool.run is None:
             return f"Error: {unknown('tool', call.name, self.tools)}"
         if call.arguments is None:
             return "Error: the arguments must be one JSON object."
-        if problem := _problem(call.arguments, tool.parameters):
-            return f"Error: bad arguments. {problem}"
+        problem = _problem(call.arguments, tool.parameters)
+        return problem and f"Error: bad arguments. {problem}"
+
+    async def _call(self, call: ToolCall) -> str:
+        tool = self.tools[call.name]
+        assert tool.run and call.arguments is not None
         output = await tool.run(call.arguments)
         if not output.startswith("Error:"):
             self.used.add(tool.delivers)
