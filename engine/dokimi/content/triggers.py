@@ -79,11 +79,10 @@ def read_label(record: Mapping[str, Any], skill: str | None) -> Label | None:
     should = _truth(record.get("should_trigger"))
     expected = skill_names(record.get("expected_skill"), "expected_skill")
     if expected:
-        if should is False:
-            return Label(False, expected, alone=False)
         acceptable = skill_names(record.get("acceptable_skills"), "acceptable_skills")
-        return Label(True, tuple(dict.fromkeys([*expected, *acceptable])))
-    if record.get("expected_skill", "") != "":
+        names = expected if should is False else tuple(dict.fromkeys([*expected, *acceptable]))
+        return Label(should is not False, names, alone=should is None)
+    if record.get("expected_skill", "") != "" or record.get("kind") == "out_of_scope":
         if should:
             raise BadInput("`should_trigger` is true, but `expected_skill` names no skill. Name one, or remove it.")
         return Label(False)

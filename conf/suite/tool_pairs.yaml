@@ -1,0 +1,1 @@
+kind: tool_pairs
