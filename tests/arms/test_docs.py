@@ -80,9 +80,18 @@ def test_the_answer_key_is_never_documentation(run, plan, dokimi):
     dokimi.write("docs/fruit/a.md", "Bananas are yellow.")
     dokimi.write("docs/fruit/evals/answers.md", PORTS)
     result = run("+arms.d={kind:docs,path:.,include:['*.json','docs/fruit/*']}").result
-    assert result.arms["d"].mean == 0 and any("no item received documentation" in text for text in result.warnings)
+    assert "0 of 8 items received documentation" in result.arms["d"].notes
     with pytest.raises(BadInput, match="holds the answer key"):
         plan("+arms.d=docs:questions.json")
+
+
+def test_a_gap_in_the_docs_is_scored_but_docs_that_reach_no_item_get_no_verdict(run, dokimi):
+    dokimi.write("a.md", "Number 3 is retired.")
+    arm = run("+arms.d=docs:a.md").result.arms["d"]
+    assert (arm.scored, arm.metrics["documentation_received_rate"]) == (8, 1 / 8)
+    dokimi.write("a.md", "Bananas are yellow.")
+    result = run("+arms.d=docs:a.md").result
+    assert (result.arms["d"].causes, result.comparisons[0].verdict) == ({"undelivered": 8}, "incomplete")
 
 
 def test_the_plan_warns_of_answers_that_stand_in_the_docs(plan):

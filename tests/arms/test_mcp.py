@@ -102,7 +102,7 @@ def test_an_agent_gets_the_servers_own_tools_and_an_outage_is_missing(run, dokim
     dokimi.write("script.txt", "Too many requests\nraise\nNo results found.")
     provider.script = caller(("ports_search", {}), ("ports_search", {"query": "{n}"}))
     arm = run(f"+arms.m='agent:mcp:{CMD}'").result.arms["m"]
-    assert (arm.missing, arm.scored, arm.metrics["mcp_use_rate"]) == (2, 6, 5 / 6)
+    assert (arm.missing, arm.scored, arm.metrics["mcp_server_use_rate"]) == (2, 6, 5 / 6)
     request = next(request for request in provider.requests if "tools" in request)
     assert [tool["function"]["name"] for tool in request["tools"]] == ["ports_search", "restart"]
     assert request["messages"][0]["content"] == "Ask for ports."

@@ -30,7 +30,7 @@ class AgentArm(Sourced):
 
         if self.mcp:
             # The server is not started in the plan, so this stands for its tools until `apply`.
-            return context.with_tools(Tool(self.mcp.route.label, "", {}, search, "mcp"))
+            return context.with_tools(Tool(self.mcp.route.label, "", {}, search, "mcp_server"))
         subject = f" of {product.name or product.key}" if product else ""
         earlier = sum(tool.name.startswith(SEARCH) for tool in context.tools)
         name = f"{SEARCH}_{earlier + 1}" if earlier else SEARCH

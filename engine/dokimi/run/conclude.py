@@ -12,7 +12,7 @@ from dokimi.run.diagnosis import diagnose
 from dokimi.run.interactions import squares
 from dokimi.run.plan import Plan
 from dokimi.run.receipt import make_receipt
-from dokimi.run.uptake import uptake
+from dokimi.run.uptake import drop_undelivered, uptake
 
 
 def conclude(
@@ -29,6 +29,8 @@ def conclude(
     by_arm: defaultdict[str, list[Record]] = defaultdict(list)
     for record in records:
         by_arm[record.arm].append(record)
+    for name, arm in plan.arms.items():
+        drop_undelivered(arm.context, by_arm[name])
     arms = {
         name: summarize_arm(
             by_arm[name], subject=arm.subject, harness=arm.context.harness.label, notes=arm.context.notes

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dokimi.core.context import Context
-from dokimi.core.record import Record
+from dokimi.core.record import Missing, Record
 
 _METRIC = re.compile(r"(\w+)_(use|received)_rate")
 
@@ -37,3 +37,13 @@ def uptake(context: Context, records: Sequence[Record]) -> Iterator[Uptake]:
             reached = {item for item, metrics in attempts if metrics.get(name)}
             artifact = match[1].replace("_", " ")
             yield Uptake(artifact, match[2] == "use", len(reached), len({record.item for record in records}))
+
+
+def drop_undelivered(context: Context, records: Sequence[Record]) -> None:
+    """Where no item at all received what the arm should give, its scores are the control's and not a finding."""
+    for found in uptake(context, records):
+        if not (found.chosen or found.reached):
+            missing = Missing("undelivered", f"No item received {found.artifact}. Check the arm's source.")
+            for record in records:
+                if record.grade:
+                    record.grade, record.missing = None, missing

@@ -144,7 +144,7 @@ class Server(Node):
             # Providers allow fewer names than MCP does.
             name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64]
             run = partial(self._relay, connection, tool.name, fixed)
-            tools.append(Tool(name, tool.description or "", schema, run, "mcp"))
+            tools.append(Tool(name, tool.description or "", schema, run, "mcp_server"))
         return tools, connection.instructions
 
     async def _relay(self, connection: Connection, name: str, fixed: Json, arguments: Json) -> str:
