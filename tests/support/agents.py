@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from uuid import uuid4
 
@@ -44,3 +45,23 @@ def results(request):
 def shell(request, command):
     """The call that runs a command, in the CLI that sent the request."""
     return ("Bash", {"command": command}) if "messages" in request else ("exec_command", {"cmd": command})
+
+
+def load(request, name):
+    """The call by which the CLI that sent the request loads a skill."""
+    if "messages" in request:
+        return "Skill", {"skill": name}
+    root = re.search(r"`r0` = `(.*?)`", json.dumps(request))[1]
+    return shell(request, f"cat {root}/{name}/SKILL.md")
+
+
+def read(request, path):
+    return ("Read", {"file_path": str(path)}) if "messages" in request else shell(request, f"cat {path}")
+
+
+def skill(name, body="The port is 7431."):
+    return f"---\nname: {name}\ndescription: Use for service ports.\n---\n\n{body}\n"
+
+
+def offers(request, name):
+    return f"- {name}: " in json.dumps(request)

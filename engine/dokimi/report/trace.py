@@ -46,9 +46,8 @@ def details(figures: Figures) -> list[Block]:
     if figures.tools:
         whole = figures.result_characters or 1
         tools = [
-            [tool.name, *map(number, (tool.calls, tool.failures, tool.characters, tool.largest))]
-            + [f"{tool.characters / whole:.0%}"]
-            for tool in figures.tools[:TOP_TOOLS]
+            [t.name, *map(number, (t.calls, t.failures, t.characters, t.largest)), f"{t.characters / whole:.0%}"]
+            for t in figures.tools[:TOP_TOOLS]
         ]
         columns = ["Tool", "Calls", "Failed", "Characters", "Largest", "Share"]
         blocks += [Heading("The heaviest tool results"), Grid(columns, tools, range(1, len(columns)))]

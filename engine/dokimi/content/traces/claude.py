@@ -14,8 +14,6 @@ class ClaudeTrace(Trace):
     """Both logs of one session may be read into one trace: only the transcript has each call's final output count."""
 
     agent = "Claude Code"
-    error: str | None = None
-    """The class of the latest API error, unless a reply has followed it."""
     _calls: dict[str, Call] = field(default_factory=dict)
     _seen: set[str] = field(default_factory=set)
 
@@ -58,7 +56,7 @@ class ClaudeTrace(Trace):
         # Each content block has a row that repeats the message's usage, in which only the output grows.
         if (counts := message.get("usage")) and counts.get("output_tokens", 0) >= (call.usage.output or 0):
             names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-            call.usage = _usage(1, message.get("model"), *(int(counts.get(name) or 0) for name in names))
+            call.usage = _usage(1, message.get("model"), counts, names)
         for block in message["content"] if isinstance(message.get("content"), list) else ():
             if block["type"] == "tool_use":
                 self._use(call, Use(block["id"], str(block["name"]), dict(block.get("input") or {})))
@@ -71,7 +69,7 @@ class ClaudeTrace(Trace):
         models = row.get("modelUsage") or {}
         names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
         self.totals = [
-            _usage(0, model, *(int(counts.get(name) or 0) for name in names), cost=_listed_cost(counts))
+            _usage(0, model, counts, names, cost=_listed_cost(counts))
             for model, counts in models.items()
         ]
         served = {name for call in self.main for name in call.usage.served}
@@ -88,7 +86,6 @@ def _listed_cost(counts: Json) -> float | None:
     return counts.get("costUSD") if counts.get("costBasis", "list") == "list" else None
 
 
-def _usage(
-    calls: int, model: str | None, fresh: int, output: int, read: int, written: int, cost: float | None = None
-) -> Usage:
+def _usage(calls: int, model: str | None, counts: Json, names: tuple[str, ...], cost: float | None = None) -> Usage:
+    fresh, output, read, written = (int(counts.get(name) or 0) for name in names)
     return Usage(calls, fresh + read + written, output, read, written, cost, (str(model),) if model else ())

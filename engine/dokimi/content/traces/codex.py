@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 
@@ -17,8 +18,6 @@ class CodexTrace(Trace):
     """A subagent has a log of its own, which may be read into the same trace."""
 
     agent = "Codex"
-    error: str | None = None
-    """The latest notice of an error, which Codex may still recover from."""
     _open: Call | None = None
     _model: str | None = None
     _subagent: bool = False
@@ -93,7 +92,7 @@ class CodexTrace(Trace):
 
 
 def _arguments(item: Json) -> Json:
-    given = item.get("arguments", item.get("input", item.get("action")))
+    given: Any = item.get("arguments", item.get("input", item.get("action")))
     try:
         return dict(orjson.loads(given) if isinstance(given, str) else given)
     except (ValueError, TypeError):

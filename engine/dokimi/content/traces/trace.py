@@ -56,6 +56,8 @@ class Trace:
     """The CLI's own count for each model, where it gives one. It includes the calls that are not logged."""
     ending: Json | None = None
     """The row that says how the session ended."""
+    error: str | None = None
+    """The provider's latest error, unless the session has gone on since."""
     unreadable: int = 0
     _uses: dict[str, Use] = field(default_factory=dict)
 

@@ -1,0 +1,2 @@
+kind: rubric
+model: claude_code

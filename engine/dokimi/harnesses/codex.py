@@ -1,0 +1,17 @@
+"""Codex, as its users run it."""
+
+from dokimi.core.context import Context
+from dokimi.harnesses.clis import codex
+from dokimi.harnesses.clis.harness import CliHarness
+
+
+class Codex(CliHarness):
+    """The real Codex CLI with the experiment's model, in a fresh home that holds just the arm's skills."""
+
+    driver = codex.Codex()
+
+    def prepare(self, context: Context) -> Context:
+        context = super().prepare(context)
+        if context.model.output_limit:
+            return context.with_notes("Codex sets no limit on a reply, so the model's max_tokens is not sent")
+        return context
