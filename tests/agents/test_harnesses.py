@@ -141,7 +141,7 @@ def test_running_out_of_time_is_graded_unless_the_model_never_replied(dokimi, pr
     async def stall(request):
         if offers(request, "kiwi") and not results(request):
             return streamed(request, "So far, 7431.", calls=[load(request, "kiwi")])
-        await asyncio.sleep(60)
+        return await asyncio.sleep(60)
 
     provider.script = stall
     baseline, treated = dokimi.run(*asked, ARM, "harness.timeout=4", status=3).cells

@@ -68,10 +68,7 @@ class ClaudeTrace(Trace):
         self.denied |= {denial["tool_use_id"]: denial["tool_name"] for denial in row.get("permission_denials", ())}
         models = row.get("modelUsage") or {}
         names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-        self.totals = [
-            _usage(0, model, counts, names, cost=_listed_cost(counts))
-            for model, counts in models.items()
-        ]
+        self.totals = [_usage(0, model, counts, names, cost=_listed_cost(counts)) for model, counts in models.items()]
         served = {name for call in self.main for name in call.usage.served}
         windows = [counts.get("contextWindow") or 0 for name, counts in models.items() if name.split("[")[0] in served]
         self.window = max(windows, default=0) or None
