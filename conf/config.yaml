@@ -7,6 +7,7 @@ defaults:
   - harness: null
   - model: local
   - judge: null
+  - gate: null
   - experiment: null
 
 hydra:

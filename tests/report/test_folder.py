@@ -25,7 +25,15 @@ def contents(folder):
 
 def test_a_run_reads_back_as_written(subject, tmp_path):
     write_run(subject, tmp_path)
-    assert set(contents(tmp_path)) == {"result.json", "cells.jsonl", "config.yaml", "report.md", "report.html"}
+    assert set(contents(tmp_path)) == {
+        "result.json",
+        "cells.jsonl",
+        "config.yaml",
+        "report.md",
+        "report.html",
+        "summary.md",
+        "junit.xml",
+    }
     for path in (tmp_path, tmp_path / "result.json"):
         back = read_run(path)
         assert (back.result, back.records, back.config) == (subject.result, subject.records, subject.config)

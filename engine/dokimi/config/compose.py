@@ -1,7 +1,7 @@
 """A manifest and overrides, composed into plain data. Hydra parses the overrides and resolves the defaults lists."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -33,7 +33,7 @@ from dokimi.core.errors import BadInput, unknown
 from dokimi.core.node import Located, locate
 from dokimi.core.plugin import base_of
 
-GROUPS = ("product", "suite", "arms", "harness", "model", "judge")
+GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate")
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,8 @@ class Composer:
         key = override.key_or_group
         return override.is_hydra_override() or (key not in GROUPS and self.repository.group_exists(key))
 
-    def compose(self, overrides: Sequence[Override] | None = None) -> Layers:
+    def compose(self, overrides: Sequence[Override] | None = None, from_manifest: Container[str] = ()) -> Layers:
+        """`from_manifest` holds the keys of overrides that the manifest lists for a sweep."""
         if overrides is None:
             overrides = parse_overrides(self.invocation.overrides)
         layers = self._layers = Layers(self._expand)
@@ -143,7 +144,7 @@ class Composer:
             data, overrides = take_part(self.manifest, overrides)
             layers.merge(data, shown(self.manifest))
         values = [item for item in overrides if not self._is_hydras(item) or item.key_or_group.endswith(".dir")]
-        self._override(layers, values)
+        self._override(layers, values, from_manifest)
         for group in GROUPS:
             if isinstance(layers.get((group,)), str):
                 layers.open((group,), COMMAND_LINE)
@@ -176,13 +177,14 @@ class Composer:
             data = data[key]
         return data
 
-    def _override(self, layers: Layers, overrides: Sequence[Override]) -> None:
+    def _override(self, layers: Layers, overrides: Sequence[Override], from_manifest: Container[str]) -> None:
         def place(override: Override) -> Place:
             return tuple((override.package or override.key_or_group).split("."))
 
         # Outer keys first, so that `model.name=x model=endpoint` means the same in either order.
         for override in sorted(overrides, key=lambda override: len(place(override))):
-            value = located(override.value(), Path.cwd())
+            base = self.manifest.parent if self.manifest and override.key_or_group in from_manifest else Path.cwd()
+            value = located(override.value(), base)
             if place(override) == ("arms", "baseline") and override.is_delete():
                 layers.set(place(override), None, COMMAND_LINE)
             elif override.is_delete():
@@ -235,6 +237,21 @@ class Composer:
 
     def check(self, cls: type[BaseModel], node: Json) -> None:
         check_node(cls, node)
+
+
+def first_of_each(overrides: Sequence[Override], composer: Composer) -> list[Override]:
+    """A sweep's own config is that of its first job."""
+
+    def first(override: Any) -> Override:
+        if not override.is_sweep_override():
+            return override  # type: ignore[no-any-return]
+        override.config_loader = composer.repository
+        value = next(iter(override.sweep_string_iterator()), None) if override.is_discrete_sweep() else None
+        if value is None:
+            raise BadInput(COMMAND_LINE, override.input_line, "a sweep needs a list of values: a,b,c or range(1,4).")
+        return parse_overrides([f"{override.get_key_element()}={value}"])[0]
+
+    return [first(override) for override in overrides]
 
 
 def _interpolate(layers: Layers) -> None:

@@ -117,7 +117,7 @@ def generate() -> dict[str, str]:
     bundle = _Bundle()
     experiment = bundle.add(Experiment, "experiment")
     fields = experiment["properties"]
-    for group in ("product", "arms"):
+    for group in ("product", "arms", "gate"):
         fields[group] = {"anyOf": [{"type": "string", "examples": _presets(group)}, fields[group]]}
     fields["defaults"] = {"type": "array", "description": "Hydra's defaults list."}
     fields["hydra"] = {"type": "object", "description": "Hydra's mode, sweeper.params and launcher options."}

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, fie
 
 from dokimi.core.context import Product
 from dokimi.core.contracts import Arm, Harness, Judge, Model, Suite
+from dokimi.core.gate import Gate
 from dokimi.core.node import ContentPath, Node, OutputPath, locate
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -97,6 +98,7 @@ class Experiment(Settings):
         "all", description="Run all items, or stop at the first planned look at which every comparison is settled."
     )
     stats: Stats = Stats()
+    gate: Gate | None = Field(None, description="What must hold for exit status 0: helps, no_regression, or rules.")
     power: Power = Power()
 
     @field_validator("suite")

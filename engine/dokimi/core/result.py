@@ -126,6 +126,20 @@ class Looks(Part):
     """Like `calls_saved`, an estimate from the cells that were run."""
 
 
+class Check(Part):
+    """One rule of a gate, held against one comparison or arm."""
+
+    rule: str
+    subject: str
+    passed: bool
+    detail: str
+
+
+class GateResult(Part):
+    passed: bool
+    checks: list[Check]
+
+
 class Source(Part):
     """Content that was measured, so that a receipt can be checked against the disk."""
 
@@ -170,13 +184,18 @@ class Result(Part):
     cost_usd: float | None = 0.0
     """Like `calls`, what this run itself spent."""
     receipt: Receipt = Receipt()
+    gate: GateResult | None = None
 
     @property
     def exit_status(self) -> int:
+        return 3 if self.unfinished else 1 if self.gate and not self.gate.passed else 0
+
+    @property
+    def unfinished(self) -> bool:
         compared = {name for c in self.comparisons if c.verdict for name in (c.arm, c.against)}
         holes = any(arm.missing * 10 > arm.cells for name, arm in self.arms.items() if name not in compared)
         incomplete = any(comparison.verdict == "incomplete" for comparison in self.comparisons)
-        return 3 if self.stopped or incomplete or holes else 0
+        return bool(self.stopped or incomplete or holes)
 
 
 @dataclass(frozen=True)

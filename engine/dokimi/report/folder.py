@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import orjson
@@ -16,15 +17,16 @@ from dokimi.core.errors import BadInput, DokimiError, Halt
 from dokimi.core.files import MIB, read_bytes, read_text
 from dokimi.core.hashing import digest
 from dokimi.core.record import Record
-from dokimi.core.result import FORMAT, Result, Run
-from dokimi.report import markdown, sections
+from dokimi.core.result import FORMAT, Part, Result, Run
+from dokimi.report import ci, markdown, sections
 from dokimi.report.blocks import Block, shorten
 from dokimi.report.pairs import Pairs
 
 RESULT, CELLS, CONFIG, EVIDENCE = "result.json", "cells.jsonl", "config.yaml", "evidence"
-MAX_ROWS = 200
+MAX_ROWS, MAX_SUMMARY_ROWS = 200, 30
 MAX_STORED_BYTES = 1024 * MIB
 
+P = TypeVar("P", bound=Part)
 _RESTORE = "Restore the file, or run the experiment again."
 
 
@@ -39,6 +41,8 @@ def write_run(run: Run, folder: Path) -> None:
         CONFIG: [yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True).encode()],
         "report.md": [markdown.render(result.name, [*summary, *receipt]).encode()],
         "report.html": [_page(run, pairs, summary, receipt).encode()],
+        "summary.md": [markdown.render(result.name, shorten([*ci.pull_request(result)], MAX_SUMMARY_ROWS)).encode()],
+        "junit.xml": [ci.run_junit(result)],
         RESULT: [result.model_dump_json(indent=2).encode(), b"\n"],
     }
     write_files(folder, files)
@@ -100,16 +104,31 @@ def _locate(path: Path) -> Path:
     return path / RESULT
 
 
+def find_runs(paths: Iterable[Path]) -> list[Path]:
+    """The folders of runs at or below these paths."""
+    found: dict[Path, None] = {}
+    for path in paths:
+        folder = path.parent if path.is_file() else path
+        runs = [file.parent.resolve() for file in sorted(folder.rglob(RESULT)) if (file.parent / CELLS).exists()]
+        if not runs:
+            raise BadInput(path, "there is no run here. Name folders that runs left, or a folder that holds them.")
+        found |= dict.fromkeys(runs)
+    return list(found)
+
+
 def read_result(folder: Path) -> Result:
-    path = _locate(folder)
+    return read_stored(_locate(folder), Result, FORMAT)
+
+
+def read_stored(path: Path, cls: type[P], newest: int) -> P:
     try:
         data = orjson.loads(read_text(path))
         version = data.get("format") if isinstance(data, dict) else None
         if not isinstance(version, int):
             raise BadInput(path, f'this is not a result of Dokimi: it has no "format". Name a run\'s {RESULT}.')
-        if version > FORMAT:
-            raise BadInput(path, f"the format is {version}, and this version reads up to {FORMAT}. Upgrade Dokimi.")
-        return Result.model_validate(data)
+        if version > newest:
+            raise BadInput(path, f"the format is {version}, and this version reads up to {newest}. Upgrade Dokimi.")
+        return cls.model_validate(data)
     except orjson.JSONDecodeError as error:
         raise BadInput(path, f"line {error.lineno}", f"the file is damaged ({error.msg}). {_RESTORE}") from error
     except ValidationError as error:
@@ -123,13 +142,17 @@ def read_run(folder: Path) -> Run:
     records = list(_read_records(folder / CELLS))
     if len(records) < (cells := sum(arm.cells for arm in result.arms.values())):
         raise BadInput(folder / CELLS, f"the file is damaged (it has {len(records):,} of {cells:,} cells). {_RESTORE}")
+    return Run(result, records, read_config(folder), partial(_recall, folder))
+
+
+def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = yaml.safe_load(read_text(folder / CONFIG))
     except yaml.YAMLError:
         config = None
     if not isinstance(config, dict):
         raise BadInput(folder / CONFIG, f"the file is damaged (not a YAML mapping). {_RESTORE}")
-    return Run(result, records, config, partial(_recall, folder))
+    return config
 
 
 def _read_records(path: Path) -> Iterator[Record]:

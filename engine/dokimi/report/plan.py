@@ -1,9 +1,12 @@
 """A plan, in words: what would run, what it needs and what it would cost."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from dokimi.core.chat import Usage
+from dokimi.core.experiment import Budget
 from dokimi.core.plugin import Outline
+from dokimi.core.summary import Job
 from dokimi.report import numbers, power
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from dokimi.run.forecast import Forecast
@@ -25,6 +28,11 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     if plan.pairs and plan.design == "paired":
         pairs = ", ".join(f"{arm} against {against}" for arm, against in plan.pairs)
         rows.append(f"Compares {pairs} (alpha {stats.alpha:g}, margin {stats.margin:g} points, {stats.correction})")
+    if gate := experiment.gate:
+        rules = ", ".join(
+            f"{key}={value}" for key, value in gate.model_dump(exclude_defaults=True, exclude={"arms"}).items()
+        )
+        rows.append(f"Gate on {', '.join(gate.held(plan.arms, plan.pairs))}: {rules}")
     yield Bullets(rows)
     for name, arm in plan.arms.items():
         kinds = " + ".join(change.label for change in arm.changes)
@@ -35,11 +43,35 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
         yield Bullets(notes)
     yield from cost(forecast)
     yield from power.looks(plan, forecast)
-    yield from _limits(plan, forecast)
+    yield from _limits(experiment.budget, forecast.total, len(forecast.looks) > 1)
     if forecast.sizing:
         yield from power.power(plan, forecast.sizing)
-    yield from _needs(plan)
+    yield from _needs(plan.outlines)
     if warnings := [*plan.warnings, *forecast.warnings]:
+        yield Heading("Warnings")
+        yield Bullets(warnings, "warning")
+
+
+def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> Iterator[Block]:
+    priced = {job.label: found for job, found in jobs if found}
+    plans = [plan for plan, _ in priced.values()]
+    total = sum((forecast.total for _, forecast in priced.values()), Usage())
+    rows = [
+        [label, f"{use.calls:,}", f"{use.input:,}", f"{use.output:,}", numbers.dollars(use.cost_usd)]
+        for label, use in [*((label, forecast.total) for label, (_, forecast) in priced.items()), ("total", total)]
+    ]
+    yield Heading(f"Plan for {plans[0].experiment.name}: a sweep of {numbers.counted(len(jobs), 'job')}")
+    yield Grid(["job", "calls", "tokens in", "tokens out", "cost"], rows, (1, 2, 3, 4))
+    tests = numbers.counted(sum(len(plan.pairs) for plan in plans if plan.design == "paired"), "comparison")
+    yield Paragraph(
+        f"{tests} will be corrected together. The store's work is left out, and work that jobs share is counted in "
+        "each. Tokens are rough guesses. Plan one job to see its arms and its power.",
+        "muted",
+    )
+    yield from _limits(plans[0].experiment.budget, total, at_most=True)
+    yield from _needs([outline for plan in plans for outline in plan.outlines])
+    problems = [f"{job.label} cannot run: {job.problem}" for job, found in jobs if not found]
+    if warnings := [*problems, *dict.fromkeys(warning for plan in plans for warning in plan.warnings)]:
         yield Heading("Warnings")
         yield Bullets(warnings, "warning")
 
@@ -63,18 +95,17 @@ def cost(forecast: Forecast) -> Iterator[Block]:
     )
 
 
-def _limits(plan: Plan, forecast: Forecast) -> Iterator[Block]:
-    budget, total = plan.experiment.budget, forecast.total
-    would = "could" if len(forecast.looks) > 1 else "would"
+def _limits(budget: Budget, total: Usage, at_most: bool) -> Iterator[Block]:
+    would = "could" if at_most else "would"
     for key, limit, need in (("calls", budget.calls, total.calls), ("usd", budget.usd, total.cost_usd)):
         if limit is not None and need is not None and need > limit:
             yield Paragraph(f"This is more than budget.{key}={limit:g}, so the run {would} be cut short.", "warning")
 
 
-def _needs(plan: Plan) -> Iterator[Block]:
-    unset = unset_variables(plan.outlines)
-    names = sorted({name for outline in plan.outlines for name in (*outline.variables, *outline.optional_variables)})
-    commands = list(dict.fromkeys(command for outline in plan.outlines for command in outline.commands))
+def _needs(outlines: Sequence[Outline]) -> Iterator[Block]:
+    unset = unset_variables(outlines)
+    names = sorted({name for outline in outlines for name in (*outline.variables, *outline.optional_variables)})
+    commands = list(dict.fromkeys(command for outline in outlines for command in outline.commands))
     states = {name: "MISSING" if name in unset else "set" if os.environ.get(name) else "not set" for name in names}
     yield Heading("From this host")
     rows = [*(f"variable {name}: {state}" for name, state in states.items()), *(f"command: {c}" for c in commands)]

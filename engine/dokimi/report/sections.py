@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dokimi.core.result import Comparison, Result, Run
-from dokimi.report import breakdowns, numbers, verdicts
+from dokimi.report import breakdowns, ci, numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, from_table
 from dokimi.report.numbers import counted
 from dokimi.report.pairs import Pairs, mean_score
@@ -20,6 +20,7 @@ def summary(run: Run, pairs: Pairs, brief: bool = False) -> list[Block]:
         *_opening(run),
         *_findings(result, pairs),
         *_looks(result),
+        *ci.gate(result.gate),
         *_warnings(result),
         *_arms(result),
         *_few_items(result, pairs),

@@ -13,12 +13,25 @@ from dokimi.report.folder import write_run
 from dokimi.run.plan import Plan, make_plan
 from dokimi.run.schedule import Progress
 from dokimi.run.session import Session, open_session
+from dokimi.studies.gate import gated
 
-_OURS = ("config.yaml", "report.md", "report.html", "result.json")
+_OURS = (
+    "config.yaml",
+    "report.md",
+    "report.html",
+    "result.json",
+    "junit.xml",
+    "summary.md",
+    "summary.html",
+    "summary.json",
+)
 
 
-def make_folder(out: Path | None, name: str) -> Path:
-    """`out`, or a new folder under runs/. It is made before anything is spent, so that results have a home."""
+def make_folder(out: Path | None, name: str, marker: str = "cells.jsonl") -> Path:
+    """`out`, or a new folder under runs/. It is made before anything is spent, so that results have a home.
+
+    A folder with the file `marker` is an earlier one of this kind, and may be written over.
+    """
     try:
         if out is None:
             stem = f"{datetime.now():%Y%m%d-%H%M%S}-{sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}"
@@ -28,8 +41,10 @@ def make_folder(out: Path | None, name: str) -> Path:
     except OSError as error:
         raise BadInput("out", f"{error.filename} cannot be made ({error.strerror}). Choose another folder.") from error
     taken = [name for name in _OURS if (out / name).exists()]
-    if taken and not (out / "cells.jsonl").exists():
-        raise BadInput("out", f"{out} is not a run folder, and its {taken[0]} would be lost. Choose another folder.")
+    if taken and not (out / marker).exists():
+        raise BadInput(
+            "out", f"{out} is not a run folder of this kind, and its {taken[0]} would be lost. Choose another folder."
+        )
     return out
 
 
@@ -46,7 +61,7 @@ async def run_into(session: Session, plan: Plan, folder: Path) -> Run:
     for warning in plan.warnings:  # The report repeats them, but by then the money is spent.
         logging.getLogger("dokimi").info("warning: %s", warning)
     try:
-        run = await session.run(plan)
+        run = gated(await session.run(plan), plan.experiment.gate)
     except BaseException:
         if not any(folder.iterdir()):
             folder.rmdir()

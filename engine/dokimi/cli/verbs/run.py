@@ -8,16 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dokimi.cli import options
-from dokimi.config.build import build
-from dokimi.config.compose import Composer, Invocation
+from dokimi.config.compose import Invocation
 from dokimi.core.experiment import Experiment
 
 
 def arguments(parser: ArgumentParser) -> None:
     options.add_manifest(parser)
     hydra = parser.add_argument_group("Hydra's flags")
-    hydra.add_argument("--multirun", "-m", action="store_true", help="a sweep: one run for each combination of a,b,c")
-    hydra.add_argument("--run", "-r", action="store_true", help="a single run, which is the default")
+    options.add_mode(hydra)
     hydra.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="print the composed config and stop")
     hydra.add_argument("--resolve", action="store_true", help="with --cfg, resolve Hydra's own interpolations too")
     hydra.add_argument("--package", "-p", help="with --cfg, print this part alone")
@@ -47,13 +45,8 @@ def main(args: Namespace) -> int:
     if len(parts := invocation.each_part()) > 1 and not args.multirun:
         _check(parts)
     invocation = invocation.over_parts()
-    if args.multirun or "hydra.mode=MULTIRUN" in invocation.overrides:
-        return _sweep(invocation)
-    composer = Composer(invocation)
-    layers = composer.compose()
-    if layers.get(("hydra", "mode")) == "MULTIRUN" and not args.run:
-        return _sweep(invocation)
-    return run_one(build(composer, layers))
+    experiment = options.unless_sweep(invocation, args)
+    return run_one(experiment) if experiment else _sweep(invocation)
 
 
 def run_one(experiment: Experiment) -> int:

@@ -1,0 +1,36 @@
+"""Recompute a run or a sweep from its evidence, and say whether the content on disk has changed.
+
+It calls no model. The exit status is 1 where anything does not match.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+_SOUND = {
+    "figures": "the scores, comparisons and gate follow from cells.jsonl",
+    "evidence": "every stored file matches its digest",
+    "content": "the items, arms and judge on disk are those that were measured",
+    "summary": "the corrected results follow from the jobs' cells",
+}
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="the folder that a run or a sweep left")
+    parser.add_argument("--no-content", action="store_true", help="check the folder alone, as on another machine")
+
+
+def main(args: Namespace) -> int:
+    from dokimi.cli import screen
+    from dokimi.report.blocks import Block, Bullets, Paragraph
+    from dokimi.studies.verify import verify
+
+    findings = verify(args.run, content=not args.no_content)
+    blocks: list[Block] = []
+    for check, found in findings.items():
+        if found:
+            rest = [f"and {len(found) - 20:,} more"] * (len(found) > 20)
+            blocks += [Paragraph(f"MISMATCH {check}:", "warning"), Bullets([*found[:20], *rest])]
+        else:
+            blocks.append(Paragraph(f"ok {check}: {_SOUND[check]}"))
+    screen.show(blocks)
+    return int(any(findings.values()))

@@ -1,0 +1,73 @@
+"""A gate's rules, held against comparisons: a run's own, or those that a sweep has corrected."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from dokimi.core.gate import Gate
+from dokimi.core.result import ArmResult, Check, Comparison, GateResult, Run
+from dokimi.report import numbers, verdicts
+from dokimi.report.pairs import Added, Pairs
+
+
+def gated(run: Run, gate: Gate | None) -> Run:
+    """The run, with the gate's outcome in its result."""
+    if gate is None:
+        return run
+    found = outcome(list(checks(gate, run, run.result.comparisons)))
+    return replace(run, result=run.result.model_copy(update={"gate": found}))
+
+
+def outcome(found: list[Check]) -> GateResult:
+    return GateResult(passed=bool(found) and all(check.passed for check in found), checks=found)
+
+
+def checks(gate: Gate, run: Run, comparisons: Sequence[Comparison], where: str = "") -> Iterator[Check]:
+    """`where` names the job of a sweep."""
+    result, pairs = run.result, Pairs(run.records)
+    if result.unfinished:
+        why = result.stopped.cause if result.stopped else "too many cells are missing"
+        yield Check(rule="complete", subject=where or result.name, passed=False, detail=f"Not finished: {why}.")
+    held = gate.held(result.arms, [(c.arm, c.against) for c in comparisons])
+    for c in (comparison for comparison in comparisons if comparison.arm in held):
+        rules = {}
+        if gate.helps:
+            rules["helps"] = c.verdict == "helps", f"The verdict is {verdicts.label(c.verdict)}."
+        if gate.bounds_loss:
+            rules["no_regression"] = _loss(c, result.margin if gate.margin is None else gate.margin)
+        if gate.max_added_usd is not None:
+            rules["max_added_usd"] = _cost(pairs.added(c.arm, c.against), gate.max_added_usd)
+        for rule, (passed, detail) in rules.items():
+            yield Check(rule=rule, subject=f"{verdicts.name(c)} on {where or c.model}", passed=passed, detail=detail)
+    for name in held if gate.min_score is not None else ():
+        passed, detail = _score(result.arms[name], gate.min_score or 0)
+        subject = f"{name} on {where or result.arms[name].subject}"
+        yield Check(rule="min_score", subject=subject, passed=passed, detail=detail)
+
+
+def _loss(c: Comparison, margin: float) -> tuple[bool, str]:
+    """A census has no interval, and is judged on its delta."""
+    if c.delta is None or c.verdict == "incomplete":
+        return False, "Too much is missing to tell."
+    low = round((c.ci[0] if c.ci else c.delta) - (c.delta - c.bounds[0] if c.bounds else 0), 9)
+    what = ("The interval's lower end" if c.ci else "The delta") + ", with missing cells at their worst," * bool(
+        c.bounds
+    )
+    detail = f"{what} is {numbers.beside(low, -margin)} points, and the limit is {0 - margin:g}."
+    if low < -margin <= c.delta:
+        detail += " The delta itself is within the limit: more items would narrow the interval."
+    return low >= -margin, detail
+
+
+def _cost(added: Added | None, most: float) -> tuple[bool, str]:
+    if added is None or added.cost_usd is None:
+        return False, "The added cost is unknown. Give the model a price."
+    usd = round(1000 * added.cost_usd, 9)
+    return usd <= most, f"1,000 attempts add ${numbers.beside(usd, most, 2)}, and the limit is ${most:g}."
+
+
+def _score(arm: ArmResult, least: float) -> tuple[bool, str]:
+    if arm.mean is None:
+        return False, "There is no score."
+    score = round(arm.mean * arm.scored / (arm.scored + arm.missing), 9)
+    what = "The score" + ", with missing cells at their worst," * bool(arm.missing)
+    return score >= least, f"{what} is {numbers.beside(score, least)}, and the minimum is {least:g}."
