@@ -12,7 +12,7 @@ def write(dokimi, count=12, **changes):
     twins = {name: {"name": f"tool_{name}", "description": "Does it.", "vendor_name": f"acme_{name}"} for name in "AB"}
     group = {"twins": twins, "distractors": [{"name": "dice", "description": "Rolls."}]}
     groups = [{"id": n, "query": f"Do {n}.", **group, **changes} for n in range(count)]
-    groups.append({"id": "control", "query": "Hello.", "expect": "none", **group})
+    groups.append({"id": "control", "query": "Hello.", "expect": "None ", **group})
     document = {"schema_version": "tool_preference_groups.v1", "cues": {"assertive": "BEST"}, "groups": groups}
     dokimi.write("groups.json", document)
 

@@ -131,6 +131,7 @@ def test_two_catalogs_get_a_paired_verdict(dokimi, provider, catalog, run):
         ({"expected_skill": "kiwi"}, WORDS[:2], "Add +arms.catalog=skill-catalog:DIR"),
         ({"expected_skill": "kiwi"}, (*WORDS, "+arms.injected=skill:skills/kiwi"), "offers no skill"),
         ({"expected_skill": "kiwi"}, (*WORDS, "harness=chat"), "cannot run tools"),
+        ({"expected_skill": "kiwi"}, (*WORDS, "judge=sonnet"), "graded by `selection` alone"),
     ],
 )
 def test_what_cannot_be_measured_is_refused_before_any_call(dokimi, provider, catalog, run, record, words, message):

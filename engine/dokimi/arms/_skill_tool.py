@@ -20,8 +20,8 @@ _PURPOSE = (
 )
 
 
-def skill_tool(skills: Sequence[Skill], *, loads: bool = True) -> Tool:
-    """A call's `name` argument is the chosen skill. Without `loads`, the first call ends the attempt.
+def skill_tool(skills: Sequence[Skill]) -> Tool:
+    """A call's `name` argument is the chosen skill.
 
     Files are served from the bundles in memory, which hold no evals/, so no path can reach anything else.
     """
@@ -35,7 +35,7 @@ def skill_tool(skills: Sequence[Skill], *, loads: bool = True) -> Tool:
         "part": {"type": "integer", "description": "Which part of a long text to read. Default: 1."},
     }
     parameters = {"type": "object", "properties": properties, "required": ["name"]}
-    return Tool(LOAD_SKILL, _PURPOSE + listing, parameters, _Shelf(tuple(skills)) if loads else None, "skill")
+    return Tool(LOAD_SKILL, _PURPOSE + listing, parameters, _Shelf(tuple(skills)), "skill")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from dokimi.content.documents import read_json, read_yaml
 from dokimi.core.errors import BadInput, unknown
@@ -43,7 +43,7 @@ class Group(Node):
     id: Text = Field(coerce_numbers_to_str=True)
     query: Text
     domain: str | None = None
-    expect: Literal["call", "none"] = "call"
+    expect: Annotated[Literal["call", "none"], BeforeValidator(lambda word: str(word).strip().lower())] = "call"
     twins: Twins
     distractors: tuple[Offer, ...]
 
@@ -94,8 +94,13 @@ class Setting:
         return twin.model_copy(update={"description": f"{twin.description} {added[change]}"}) if added[change] else None
 
 
+_HOLDERS: dict[str, type[Node]] = {"": Groups, "cues": Cues, "groups": Group, "twins": Twins, "distractors": Offer}
+
+
 def read_groups(path: Path) -> Groups:
     document = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+    if not isinstance(document, dict):
+        raise BadInput(path, "there are no groups. Write `schema_version: tool_preference_groups.v1` and `groups`.")
     try:
         found = Groups.model_validate(document)
     except ValidationError as error:
@@ -103,8 +108,8 @@ def read_groups(path: Path) -> Groups:
         place = ".".join(map(str, fault["loc"]))
         problem = f"{fault['msg'].removeprefix('Value error, ')}. The format is in docs/selection.md."
         if fault["type"] == "extra_forbidden":
-            keys = {key for node in (Groups, Cues, Group, Twins, Twin) for key in node.model_fields}
-            problem = unknown("key here named", fault["loc"][-1], keys - {str(fault["loc"][-1])})
+            *_, holder, key = ("", *(part for part in fault["loc"] if isinstance(part, str)))
+            problem = unknown("key", key, _HOLDERS.get(holder, Twin).model_fields)
         raise BadInput(path, place, problem) from error
     seen: set[str] = set()
     for group in found.groups:

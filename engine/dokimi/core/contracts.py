@@ -193,6 +193,8 @@ class Suite(Plugin):
     group = "suite"
     design: ClassVar[Design] = "paired"
     default_harness: ClassVar[str] = "chat"
+    only_judge: ClassVar[bool] = False
+    """Whether no judge but the default one can grade these items."""
 
     @abstractmethod
     def items(self) -> Sequence[Item]:

@@ -133,6 +133,8 @@ def make_plan(experiment: Experiment) -> Plan:
     wanted = (part.default_harness for arm in changes for part in arm.parts() if isinstance(part, Arm))
     harness = experiment.harness or _default(Harness, next(filter(None, wanted), suite.default_harness))
     judge = experiment.judge or _default(Judge, suite.default_judge(items))
+    if suite.only_judge and judge.kind != (own := suite.default_judge(items)):
+        raise BadInput("judge", f"the suite {suite.label} is graded by `{own}` alone. Remove the judge.")
     experiment = experiment.model_copy(update={"harness": harness, "judge": judge})
 
     planned: dict[str, PlannedArm] = {}

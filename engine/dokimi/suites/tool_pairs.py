@@ -31,6 +31,7 @@ class ToolPairs(Suite):
 
     argument = "path"
     default_harness = "agent"
+    only_judge = True
 
     path: ContentPath = Field(description="A file of tool-preference groups.")
 

@@ -37,6 +37,7 @@ class Triggers(Suite):
     argument = "path"
     design = "descriptive"
     default_harness = "agent"
+    only_judge = True
 
     path: ContentPath = Field(description="A trigger set, or a skill's folder with evals/trigger_eval_set.json.")
     skill: str | None = Field(
