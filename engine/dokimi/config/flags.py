@@ -1,18 +1,15 @@
 """Hydra's own machinery, for its flags, sweepers and launchers. A plain run does without it."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeVar
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.defaults_list import DefaultsList
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -20,12 +17,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from dokimi.config.compose import Composer, Invocation, parse_overrides, plain
+from dokimi.config.compose import Composer, Invocation, first_of_each, parse_overrides, plain
 from dokimi.config.sources import ROOT, register_sources, search_path
 from dokimi.core.errors import BadInput
-from dokimi.core.node import locate
-
-T = TypeVar("T")
 
 
 class Loader(ConfigLoaderImpl):
@@ -57,7 +51,7 @@ class Loader(ConfigLoaderImpl):
             self.validate_sweep_overrides_legal(parsed, run_mode, from_shell)
         fixed = [override for override in parsed if not override.is_sweep_override()]
         # Composing first applies the guard to every file before Hydra reads its own keys from them.
-        job = composer.compose(_first_of_each(parsed, composer)).data
+        job = composer.compose(first_of_each(parsed, composer)).data
         config = super().load_configuration(config_name, composer.for_hydra(fixed), run_mode, from_shell, False)
         with open_dict(config):
             for key in {*config, *job} - {"hydra"}:
@@ -71,20 +65,8 @@ class Loader(ConfigLoaderImpl):
         return super().compute_defaults_list(config_name, words, run_mode)
 
 
-def _first_of_each(overrides: Sequence[Override], composer: Composer) -> list[Override]:
-    """A sweep's own config is that of its first job."""
-
-    def first(override: Any) -> Override:
-        if not override.is_sweep_override():
-            return override  # type: ignore[no-any-return]
-        override.config_loader = composer.repository
-        return parse_overrides([f"{override.get_key_element()}={next(iter(override.sweep_string_iterator()))}"])[0]
-
-    return [first(override) for override in overrides]
-
-
 @contextmanager
-def _hydra(invocation: Invocation) -> Iterator[Hydra]:
+def running(invocation: Invocation) -> Iterator[Hydra]:
     hydra = Hydra("dokimi", Loader(invocation))
     GlobalHydra.instance().initialize(hydra)
     try:
@@ -98,7 +80,7 @@ def _hydra(invocation: Invocation) -> Iterator[Hydra]:
 def inform(invocation: Invocation, flags: Namespace) -> None:
     """Answer --cfg, --info, --shell-completion or --hydra-help."""
     words = list(invocation.overrides)
-    with _hydra(replace(invocation, overrides=()) if flags.shell_completion else invocation) as hydra:
+    with running(replace(invocation, overrides=()) if flags.shell_completion else invocation) as hydra:
         if flags.cfg:
             hydra.show_cfg(ROOT, words, flags.cfg, flags.package, flags.resolve)
         elif flags.info:
@@ -107,19 +89,3 @@ def inform(invocation: Invocation, flags: Namespace) -> None:
             hydra.shell_completion(ROOT, words)
         else:
             hydra.hydra_help(ROOT, get_args_parser(), Namespace(overrides=words))
-
-
-def sweep_settings(invocation: Invocation) -> tuple[Path | None, str]:
-    """A sweep's folder, if one is named, and its name."""
-    composer = Composer(invocation)
-    layers = composer.compose(_first_of_each(parse_overrides(invocation.overrides), composer))
-    out = layers.get(("out",)) or layers.get(("hydra", "sweep", "dir"))
-    return locate(out) if out else None, composer.manifest.stem if composer.manifest else "sweep"
-
-
-def launch(invocation: Invocation, folder: Path, job: Callable[[DictConfig], T]) -> list[T]:
-    """Run `job` for each combination, under the configured sweeper and launcher."""
-    where = QuotedString(str(folder), Quote.single).with_quotes()
-    words = [*invocation.overrides, "hydra.mode=MULTIRUN", f"hydra.sweep.dir={where}"]
-    with _hydra(invocation) as hydra:
-        return [ended.return_value for batch in hydra.multirun(ROOT, job, words) for ended in batch]

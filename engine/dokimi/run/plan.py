@@ -154,7 +154,10 @@ def make_plan(experiment: Experiment) -> Plan:
     pairs = [(name, control) for name in others]
     pairs += [(other, name) for name in others for other in arms[name].control_for() if other != control]
     _check_relative(judge, control, pairs)
-    return Plan(experiment, judge, items, planned, pairs)
+    plan = Plan(experiment, judge, items, planned, pairs)
+    if experiment.gate:
+        experiment.gate.check(plan.design, planned, pairs)
+    return plan
 
 
 def plan_arm(experiment: Experiment, name: str, changes: tuple[Arm, ...], harness: Harness) -> PlannedArm:

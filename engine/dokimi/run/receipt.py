@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
+from dokimi.core.files import digest_files
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.record import Record
@@ -12,7 +13,9 @@ from dokimi.run.plan import Plan
 
 
 def items_hash(items: Sequence[Item]) -> str:
-    return digest(sorted((item.id, digest([item.prompt, item.given, item.key])) for item in items))
+    return digest(
+        sorted((item.id, digest([item.prompt, item.given, item.key, digest_files(item.files)])) for item in items)
+    )
 
 
 def sources(plan: Plan) -> Iterator[Source]:

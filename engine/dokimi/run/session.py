@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dokimi.core.cell import Asker
@@ -18,6 +19,7 @@ from dokimi.core.item import Item
 from dokimi.core.record import Record
 from dokimi.core.resources import resources
 from dokimi.core.result import Run
+from dokimi.run.budget import Ledger
 from dokimi.run.calls import Calls
 from dokimi.run.cell import Meter
 from dokimi.run.conclude import conclude
@@ -31,9 +33,9 @@ from dokimi.stats.looks import Look
 
 
 class Session:
-    def __init__(self, settings: Settings, store: Store, progress: Progress) -> None:
+    def __init__(self, settings: Settings, store: Store, progress: Progress, ledger: Ledger | None = None) -> None:
         self.settings, self.store, self.progress = settings, store, progress
-        self.calls = Calls(settings.budget, settings.concurrency)
+        self.calls = Calls(settings.budget, settings.concurrency, ledger)
         self._cancels: set[Callable[[], object]] = set()
         self._memo_run: int | None = None
 
@@ -134,17 +136,17 @@ def _records(plan: Plan, units: Sequence[Unit]) -> list[Record]:
 
 
 @contextmanager
-def _interruptible(session: Session) -> Iterator[None]:
+def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM ends the work in good order; one that comes seconds later ends the process."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    loop, first = asyncio.get_running_loop(), list[float]()
+    first = list[float]()
 
     def handle(number: int, frame: object) -> None:
         if not first:
             first.append(time.monotonic())
-            loop.call_soon_threadsafe(session.interrupt)
+            stop()
         elif time.monotonic() - first[0] > 2:
             raise KeyboardInterrupt
 
@@ -157,9 +159,11 @@ def _interruptible(session: Session) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_session(settings: Settings, progress: Progress = lambda done, total: None) -> AsyncIterator[Session]:
+async def open_session(
+    settings: Settings, progress: Progress = lambda done, total: None, ledger: Ledger | None = None
+) -> AsyncIterator[Session]:
     with closing(Store(settings.store)) as store:
-        session = Session(settings, store, progress)
-        with _interruptible(session):
+        session = Session(settings, store, progress, ledger)
+        with on_interrupt(partial(asyncio.get_running_loop().call_soon_threadsafe, session.interrupt)):
             async with resources():
                 yield session
