@@ -94,7 +94,9 @@ class Grid:
         return build(composer, composer.compose(from_manifest=self.from_manifest))
 
     def folder(self) -> Path | None:
-        """The folder that `hydra.sweep.dir` names, if it is set."""
+        """The folder that `hydra.sweep.dir` names, if it is set. A fault in Hydra's own settings is raised here."""
+        with running(self.invocation) as hydra:
+            hydra.compose_config(ROOT, list(self.invocation.overrides), RunMode.MULTIRUN)
         composer = Composer(self.invocation)
         layers = composer.compose(first_of_each(parse_overrides(self.invocation.overrides), composer))
         named = layers.get(("hydra", "sweep", "dir"))

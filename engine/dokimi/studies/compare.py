@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from dokimi.core import registry
 from dokimi.core.errors import BadInput, some, unknown
 from dokimi.core.result import Comparison, Part, Run
 from dokimi.report import ci, verdicts
@@ -34,7 +35,7 @@ class Pairing(Part):
                 grid = ci.lifts([column, "Model"], labelled, self.margin, self.alpha)
                 yield Heading(f"{title}: B against A")
                 yield replace(grid, columns=[{"With": "B", "Without": "A"}.get(name, name) for name in grid.columns])
-        if any(c.verdict for c in self.comparisons):
+        if any(c.verdict for c in (*self.comparisons, *self.effects)):
             yield Paragraph("Paired by item, and corrected as one family. `helps` means higher in B.", "muted")
         if self.warnings:
             yield Bullets(self.warnings, "warning")
@@ -44,6 +45,8 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
     """Arms of one name are paired, unless `arms` names one of A and one of B. The statistics are set as in B."""
     warnings = list(_check(a, b, any_judge))
     runs, first, second = {"A": a, "B": b}, a.result, b.result
+    if relative := _is_relative(a) or _is_relative(b):
+        warnings.append("The judge scored each arm against its own run's control, so only effects are compared.")
 
     def model(old: str, new: str) -> str:
         before, after = first.arms[old].subject, second.arms[new].subject
@@ -51,7 +54,7 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
 
     family = [
         replace(across(runs, "B", "A", [f"B/{new}"], [f"A/{old}"]), arm=new, against=old, model=model(old, new))
-        for old, new in _arms(a, b, arms)
+        for old, new in ([] if relative else _arms(a, b, arms))
     ]
     scores, earlier = len(family), {(c.arm, c.against) for c in first.comparisons}
     for c in (c for c in second.comparisons if not arms and (c.arm, c.against) in earlier):
@@ -61,6 +64,8 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
         family.append(
             replace(effect, arm=name, against=name, model=model(c.arm, c.arm), arm_mean=now, against_mean=then)
         )
+    if not family:
+        raise BadInput("the judge's scores hold only within a run, and no effect is in both. Run the arms together.")
     if second.design == "census":
         found = [describe(contrast) for contrast in family]
     else:
@@ -68,6 +73,11 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
     return Pairing(
         alpha=second.alpha, margin=second.margin, comparisons=found[:scores], effects=found[scores:], warnings=warnings
     )
+
+
+def _is_relative(run: Run) -> bool:
+    kind = registry.normal((run.config.get("judge") or {}).get("kind", ""))
+    return kind in registry.kinds("judge") and bool(getattr(registry.load("judge", kind), "relative", False))
 
 
 def _arms(a: Run, b: Run, named: Sequence[str]) -> list[tuple[str, str]]:

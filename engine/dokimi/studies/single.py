@@ -1,6 +1,7 @@
 """One experiment, from its typed manifest to its folder of results."""
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -57,7 +58,8 @@ def _created(folder: Path) -> bool:
     return True
 
 
-async def run_into(session: Session, plan: Plan, folder: Path) -> Run:
+async def run_into(session: Session, plan: Plan, folder: Path, caveats: Sequence[str] = ()) -> Run:
+    """`caveats` are a study's warnings for whoever reads this run's reports alone."""
     for warning in plan.warnings:  # The report repeats them, but by then the money is spent.
         logging.getLogger("dokimi").info("warning: %s", warning)
     try:
@@ -66,6 +68,7 @@ async def run_into(session: Session, plan: Plan, folder: Path) -> Run:
         if not any(folder.iterdir()):
             folder.rmdir()
         raise
+    run.result.warnings[:0] = caveats
     try:
         write_run(run, folder)
     except OSError as error:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, repeat
 
 from dokimi.core.experiment import Stats
 from dokimi.core.gate import Gate
@@ -11,7 +11,7 @@ from dokimi.core.result import Check, Comparison, Run
 from dokimi.core.summary import Difference, Job, Row, Summary
 from dokimi.report import ci
 from dokimi.run.analysis import Scores, contrasts, look_of
-from dokimi.stats.verdicts import Contrast, decide, describe
+from dokimi.stats.verdicts import Contrast, decide
 from dokimi.studies.gate import checks, outcome
 
 ONE_JOB = "This is one job of a sweep. Decide from the sweep's summary, whose verdicts are corrected across all jobs."
@@ -50,14 +50,15 @@ def _described(job: Job, run: Run) -> Job:
 
 
 def _corrected(runs: Mapping[int, Run], stats: Stats) -> list[Row]:
-    found: list[tuple[int, bool, Contrast]] = []
+    found: list[tuple[int, Comparison, Contrast]] = []
     for n, run in runs.items():
         own = run.result.comparisons
         pairs, models = [(c.arm, c.against) for c in own], {c.arm: c.model for c in own}
-        family = contrasts(run.records, pairs, models, look_of(run.result.looks))
-        found += [(n, run.result.design == "paired", contrast) for contrast in family]
-    decided = iter(decide([contrast for _, tested, contrast in found if tested], **stats.model_dump()))
-    return [Row(job=n, **dict(next(decided) if tested else describe(contrast))) for n, tested, contrast in found]
+        found += zip(repeat(n), own, contrasts(run.records, pairs, models, look_of(run.result.looks)))
+    decided = iter(decide([contrast for _, c, contrast in found if c.verdict], **stats.model_dump()))
+    return [
+        Row(job=n, **dict(next(decided) if c.verdict else c) | {"against_model": c.against_model}) for n, c, _ in found
+    ]
 
 
 def _differences(

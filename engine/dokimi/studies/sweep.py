@@ -84,7 +84,8 @@ def run_sweep(grid: Grid, display: Display = _silent) -> tuple[Summary, Path]:
     jobs = [job for job, _ in checked]
     first = next(experiment for _, experiment in checked if experiment)
     numbers = [n for n, job in enumerate(jobs) if not job.problem]
-    folder = make_folder(first.out or grid.folder(), first.name, MARKER)
+    named = grid.folder()
+    folder = make_folder(first.out or named, first.name, MARKER)
     with TemporaryDirectory(prefix=".jobs-", dir=folder, ignore_cleanup_errors=True) as scratch:
         worker = _Worker(grid, Path(scratch), len(numbers), display)
         with grid.launcher(folder, worker) as launch, on_interrupt(worker.stop.touch):
@@ -140,13 +141,11 @@ class _Worker:
         alpha = experiment.stats.alpha / (1 if experiment.stop == "all" else self.jobs)
         stats = experiment.stats.model_copy(update={"alpha": alpha})
         plan = make_plan(experiment.model_copy(update={"out": folder, "gate": None, "stats": stats}))
-        if self.jobs > 1:
-            plan.warnings.insert(0, ONE_JOB)
         purse = None if experiment.budget == Budget() else Purse(experiment.budget, self.scratch / "balance")
         async with open_session(experiment, progress, purse) as session:
             watch = asyncio.create_task(self._watch(session))
             try:
-                await run_into(session, plan, make_folder(folder, experiment.name))
+                await run_into(session, plan, make_folder(folder, experiment.name), [ONE_JOB])
             finally:
                 watch.cancel()
                 if session.calls.halted and session.calls.halted.cause == "interrupted":
