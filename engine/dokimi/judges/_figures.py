@@ -10,9 +10,10 @@ from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Figure, Result, Table
 from dokimi.stats.adjusted import at_equal_length
 from dokimi.stats.sample import Floats, Ints
+from dokimi.stats.verdicts import Contrast, decide
 
 
-def paired(
+def _paired(
     records: Sequence[Record], comparison: Comparison, value: Callable[[Record], float | None]
 ) -> tuple[Floats, Floats, Ints]:
     """Each item's mean value in the arm and in its control, and its cluster, for the items that have both."""
@@ -27,14 +28,23 @@ def paired(
     return mine, other, np.unique([units[item] for item in items], return_inverse=True)[1]
 
 
+def delta_of(
+    records: Sequence[Record], comparison: Comparison, value: Callable[[Record], float | None], alpha: float
+) -> Figure:
+    """The comparison's delta in another measure than the score, with an uncorrected interval."""
+    ours, theirs, clusters = _paired(records, comparison, value)
+    (found,) = decide([Contrast(ours - theirs, clusters=clusters)], alpha=alpha)
+    return Figure(value=found.delta, ci=found.ci)
+
+
 def length_adjusted(result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
     """Each delta beside what it would be if both arms' answers were equally long."""
     rows: list[list[Figure | str | float | None]] = []
     for c in result.comparisons:
         if not (c.verdict and c.n):
             continue
-        ours, theirs, clusters = paired(records, c, lambda record: record.score)
-        mine, other, _ = paired(records, c, _length)
+        ours, theirs, clusters = _paired(records, c, lambda record: record.score)
+        mine, other, _ = _paired(records, c, _length)
         longer = (mine - other) / np.maximum(mine + other, 1)
         raw, name = Figure(value=c.delta, ci=c.ci), f"{c.arm} vs {c.against}"
         adjusted = at_equal_length(ours - theirs, longer, clusters, result.alpha) if longer.any() else raw

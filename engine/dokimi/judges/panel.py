@@ -17,10 +17,9 @@ from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
-from dokimi.judges._figures import length_adjusted, paired
+from dokimi.judges._figures import delta_of, length_adjusted
 from dokimi.judges._votes import every, vote
 from dokimi.judges.rubric import Rubric
-from dokimi.stats.adjusted import mean_difference
 
 ROLES = {
     "technical_expert": "a maintainer of the software, who looks hardest at whether each name and claim is true",
@@ -121,8 +120,7 @@ class Panel(Judge):
             def given(record: Record, name: str = name) -> float | None:
                 return record.grade.extra["votes"][name] if record.grade else None
 
-            pairs = (paired(records, c, given) for c in compared)
-            deltas = [mean_difference(ours - theirs, clusters, result.alpha) for ours, theirs, clusters in pairs]
+            deltas = [delta_of(records, c, given, result.alpha) for c in compared]
             rows.append([name, fmean(grade.extra["votes"][name] for grade in grades), *deltas])
         agreement = fmean(grade.metrics["agreement_rate"] for grade in grades)
         yield Table(

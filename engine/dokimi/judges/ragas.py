@@ -18,11 +18,10 @@ from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
 from dokimi.core.structured import ask_for
-from dokimi.judges._figures import paired
+from dokimi.judges._figures import delta_of
 from dokimi.judges._model import ModelJudge
 from dokimi.judges._votes import every, vote
 from dokimi.judges.rubric import Rubric
-from dokimi.stats.adjusted import mean_difference
 
 Metric = Literal["factual_correctness", "answer_accuracy"]
 CALLS = {"factual_correctness": 4, "answer_accuracy": 2}
@@ -107,15 +106,14 @@ class Ragas(ModelJudge):
             if gaps := sum(value(record) is None for record in records if record.grade and record.reference):
                 yield f"RAGAS gave no {name} for {gaps:,} of the answers, so its figures leave them out."
             for c in result.comparisons:
-                ours, theirs, clusters = paired(records, c, value)
-                delta = mean_difference(ours - theirs, clusters, result.alpha)
-                rows.append([f"{c.arm} vs {c.against}", name, len(ours), Figure(value=c.delta, ci=c.ci), delta])
+                delta = delta_of(records, c, value, result.alpha)
+                rows.append([f"{c.arm} vs {c.against}", name, Figure(value=c.delta, ci=c.ci), delta])
                 if delta.ci and {"helps": delta.ci[1] < 0, "hurts": delta.ci[0] > 0}.get(c.verdict or ""):
                     yield f"RAGAS's {name} contradicts the verdict on {c.arm} against {c.against}."
         if rows:
             yield Table(
                 title="RAGAS",
-                columns=["Comparison", "Metric", "Items", "Primary delta", "RAGAS delta"],
+                columns=["Comparison", "Metric", "Primary delta", "RAGAS delta"],
                 rows=rows,
                 note="A cross-check on a scale of 0 to 100. Its intervals are uncorrected, and decide nothing.",
             )
