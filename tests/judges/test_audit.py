@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dokimi.core.item import AnswerKey, Item
 from dokimi.studies.audit import copies
 from support import world
 from support.judging import Judging, table
@@ -18,6 +19,7 @@ def readings(cli):
 
 
 def test_a_sound_judge_passes_and_nothing_is_paid_twice(cli, provider):
+    provider.script = Judging(wordy=True)
     finished(cli, provider)
     (cli.folder / "kiwi/SKILL.md").unlink()
     provider.requests.clear()
@@ -26,7 +28,8 @@ def test_a_sound_judge_passes_and_nothing_is_paid_twice(cli, provider):
     assert "cut short (budget)" in cli("audit", "run", *provider.judge("judge-strict"), "budget.calls=25", status=3)
     assert len(provider.requests) <= 25
     assert "survive another judge? Yes" in cli("audit", "run", *provider.judge("judge-strict"))
-    assert readings(cli) == dict.fromkeys(["another question's answer", "wrong numbers", "retracted"], "noticed")
+    damages = ["another question's answer", "wrong numbers", "cut off", "retracted"]
+    assert readings(cli) == dict.fromkeys(damages, "noticed")
     assert table(cli.read("run/audit.json"), "Padding")[0]["Change in score"]["value"] == 0
     assert (provider.counts()["judge-strict"], provider.counts()["subject"]) == (60, 0)
     assert "made 0 calls" in cli("audit", "run", *provider.judge("judge-strict"))
@@ -74,12 +77,13 @@ def test_an_audit_that_would_mislead_is_refused(cli, provider):
 
 
 def test_damage_changes_claims_alone():
+    item = Item("q", "How do I sum my_list on 16 threads?", AnswerKey("Use parallel_for."))
     answer = "1. Call parallel_for on my_list with 8 of the 16 threads.\n```c\nrun();\n```\n"
-    assert copies.wrong_numbers(answer, "I have 16 threads") == answer.replace("8", "2")
-    assert copies.wrong_names(answer, "my_list") == answer.replace("parallel_for", "for_parallel")
-    assert copies.without_code(answer, "") == answer.partition("\n")[0]
-    assert copies.cut_off(answer, "") == "1. Call parallel_for"
-    assert [copies.DAMAGES[name]("Yes.", "") for name in ("wrong numbers", "code removed", "cut off")] == [""] * 3
+    assert copies.wrong_numbers(answer, item) == answer.replace("8", "2")
+    assert copies.wrong_names(answer, item) == answer.replace("parallel_for", "for_parallel")
+    assert copies.without_code(answer, item) == answer.partition("\n")[0]
+    assert copies.cut_off(answer, item) == "1. Call"
+    assert [copies.DAMAGES[name]("Yes.", item) for name in ("wrong numbers", "code removed", "cut off")] == [""] * 3
 
 
 def sampled(cli, size):

@@ -81,6 +81,7 @@ def test_a_judge_that_always_picks_the_first_shows_neither_an_effect_nor_its_abs
     assert (result["comparisons"][0]["delta"], result["comparisons"][0]["verdict"]) == (0, "inconclusive")
     assert table(result, "Preferences")[0]["Flip rate, %"] == 100
     assert any("changed its mind" in warning for warning in result["warnings"])
+    assert "could hide a loss" in cli(*words, *pairwise(provider, "judge-first"), "gate=no_regression", status=1)
     assert cli.run(*words, *pairwise(provider, "judge-gullible"))["comparisons"][0]["verdict"] == "no_effect"
 
 

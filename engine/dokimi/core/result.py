@@ -84,6 +84,8 @@ class Comparison(Part):
     """Items with none."""
     lost_share: float = 0.0
     """The share of single trials that lack a score in either arm."""
+    unsure_share: float = 0.0
+    """The share of single trials that tie only because the judge could not tell."""
     arm_mean: float | None = None
     against_mean: float | None = None
     """Like `arm_mean`, over the complete pairs alone."""

@@ -64,6 +64,7 @@ def describe(contrast: Contrast) -> Comparison:
         n=len(paired),
         lost=len(contrast.differences) - len(paired),
         lost_share=contrast.lost_share,
+        unsure_share=contrast.unsure_share,
         arm_mean=contrast.arm_mean,
         against_mean=contrast.against_mean,
         delta=float(paired.mean()) if len(paired) else None,

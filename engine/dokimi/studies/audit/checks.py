@@ -63,7 +63,7 @@ def damage(run: Run, items: Sequence[Item], judge: Judge, settings: Settings, si
     for place, (item, _, text) in enumerate(chosen):
         others = (*chosen[place + 1 :], *chosen[:place])
         unlike = (theirs for other, _, theirs in others if theirs != text and _unrelated(item, other))
-        copies = {SWAPPED: next(unlike, ""), **{name: make(text, item.prompt) for name, make in DAMAGES.items()}}
+        copies = {SWAPPED: next(unlike, ""), **{name: make(text, item) for name, make in DAMAGES.items()}}
         for name, copy in {ORIGINAL: text, **copies}.items():
             arms[name][item.id] = [copy]
     used = {name: texts for name, texts in arms.items() if any(copy for (copy,) in texts.values())}

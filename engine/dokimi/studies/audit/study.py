@@ -31,7 +31,7 @@ class Audit(Settings):
     """What `dokimi audit` takes as overrides."""
 
     judge: Judge | None = Field(None, description="A second judge, to grade the run's answers again.")
-    items: int = Field(40, ge=1, description="How many items get damaged and padded answers.")
+    items: int = Field(80, ge=1, description="How many items get damaged and padded answers.")
 
 
 class _Measured(Node):
