@@ -1,0 +1,169 @@
+"""Dokimi and its peers side by side on a simulated provider: the tables of docs/benchmarks.md.
+
+    uv run python benchmarks/speed.py --provider sim_provider.py [--tasks FOLDER] [JOB ...]
+
+Each run gets an empty folder, an empty environment, a dummy key and a fresh provider, which counts its requests.
+Everything but the installation happens in a network namespace with loopback alone, which needs root.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from contestants import OURS, PEERS, Contestant, Job, dokimi, dokimi_tasks, harbor, install
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    questions: int
+    contestants: Mapping[str, Contestant]
+    concurrency: int | None = 64
+    provider: tuple[str, ...] = ()
+    repeats: int = 1
+    """The median is reported."""
+
+
+RACES = {
+    "large": Race("1,000 questions, no latency, concurrency 64", 1000, OURS | PEERS, repeats=3),
+    "small": Race("20 questions, no latency, concurrency 64", 20, OURS | PEERS, repeats=5),
+    "limited": Race(
+        "1,000 questions, 0.5 s a call, at most 48 in flight, default settings (the provider's limit: 41.7 s)",
+        1000,
+        OURS | PEERS,
+        concurrency=None,
+        provider=("--latency", "0.5", "--max-inflight", "48"),
+    ),
+    "10k": Race("10,000 questions, no latency, concurrency 64", 10_000, {"Dokimi": dokimi}),
+    "100k": Race("100,000 questions, no latency, concurrency 64", 100_000, {"Dokimi": dokimi}),
+    "tasks": Race("Tasks with the oracle, four at a time", 0, {"Dokimi": dokimi_tasks, "Harbor": harbor}, 4),
+}
+LONG_SECONDS = 15
+"""A run that takes longer than this is not repeated."""
+
+
+@dataclass(frozen=True, order=True)
+class Lap:
+    seconds: float
+    megabytes: float
+    """The largest process's peak."""
+    served: int
+    refused: int
+    note: str
+
+
+@contextmanager
+def serving(options: argparse.Namespace, race: Race) -> Iterator[str]:
+    command = [sys.executable, options.provider, "serve", *race.provider]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+def lap(options: argparse.Namespace, race: Race, contestant: Contestant, content: Path) -> Lap:
+    with tempfile.TemporaryDirectory() as scratch, serving(options, race) as url:
+        command = contestant(Job(options.peers, Path(scratch), content, url, race.concurrency))
+        environment = {
+            **dict.fromkeys(("OPENAI_API_KEY", "SIM_API_KEY"), "dummy"),
+            **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE", "SIM_BASE_URL"), url),
+            **dict.fromkeys(("PROMPTFOO_DISABLE_TELEMETRY", "PROMPTFOO_DISABLE_UPDATE"), "1"),
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            "HARBOR_TELEMETRY": "off",
+            "DOCKER_HOST": os.environ.get("DOCKER_HOST", ""),
+            "HOME": scratch,
+            "PATH": os.defpath,
+        }
+        with (options.peers / f"{contestant.__name__}.log").open("w") as log:
+            started = time.perf_counter()
+            process = subprocess.Popen(
+                command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+            timer = threading.Timer(options.timeout, process.kill)
+            timer.start()
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+            timer.cancel()
+        with urllib.request.urlopen(url.removesuffix("v1") + "stats") as reply:
+            counts = json.load(reply)
+        served, note = counts.get("served", 0), _outcome(Path(scratch), content)
+        if seconds >= options.timeout:
+            note = "stopped unfinished"
+        elif served < 4 * race.questions or (not race.questions and status):
+            note = f"unfinished, exit {os.waitstatus_to_exitcode(status)}"
+        return Lap(seconds, usage.ru_maxrss / 1024, served, counts.get("rate_limited", 0), note)
+
+
+def _outcome(folder: Path, content: Path) -> str:
+    """Speed counts only with the right result."""
+    if rewards := [json.loads(path.read_text()) for path in folder.glob("jobs/*/*/verifier/reward.json")]:
+        return f"{sum(reward['reward'] == 1 for reward in rewards)} passed"
+    if not (folder / "out/result.json").exists():
+        return ""
+    arms = json.loads((folder / "out/result.json").read_text())["arms"]
+    if not (content / "truth.json").exists():
+        return f"{arms['baseline']['scored'] * arms['baseline']['mean'] / 100:g} passed"
+    truth = json.loads((content / "truth.json").read_text())
+    right = all(abs(arms[name]["mean"] - mean) < 1e-9 for name, mean in truth.items())
+    return "true scores" if right else "WRONG scores"
+
+
+def run(options: argparse.Namespace, race: Race) -> None:
+    print(f"\n### {race.title}\n")
+    print("| Tool | Seconds | Times Dokimi's | Peak MB | Served | Refused | Note |\n|---|--:|--:|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        content = Path(scratch) if race.questions else options.tasks.resolve()
+        if race.questions:
+            write = [sys.executable, options.provider, "content", scratch, "--questions", str(race.questions)]
+            subprocess.run(write, check=True, stdout=subprocess.DEVNULL)
+        ours = None
+        for name, contestant in race.contestants.items():
+            if options.alone and name not in OURS:
+                continue
+            laps = [lap(options, race, contestant, content)]
+            while len(laps) < race.repeats and laps[0].seconds < LONG_SECONDS:
+                laps.append(lap(options, race, contestant, content))
+            one = sorted(laps)[len(laps) // 2]
+            ours = ours or one.seconds
+            refused = one.refused / max(one.served + one.refused, 1)
+            figures = f"{one.seconds:.2f} | {one.seconds / ours:.1f} | {one.megabytes:.0f} | {one.served:,}"
+            print(f"| {name} | {figures} | {refused:.1%} | {one.note} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(RACES)}; default: all")
+    parser.add_argument("--provider", type=Path, default=Path(__file__).parents[2] / "shared/tools/sim_provider.py")
+    parser.add_argument("--tasks", type=Path, help="a folder of Harbor tasks, for the job `tasks`")
+    parser.add_argument("--peers", type=Path, default=Path(tempfile.gettempdir(), "dokimi-peers"))
+    parser.add_argument("--python", default="3.12", help="the peers' Python")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds after which a run is stopped")
+    parser.add_argument("--alone", action="store_true", help="time Dokimi without the peers")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.provider.is_file():
+        parser.error(f"there is no simulated provider at {options.provider}. Name it with --provider.")
+    if not options.isolated:
+        options.peers.mkdir(parents=True, exist_ok=True)
+        if not options.alone:
+            install(options.peers.resolve(), options.python)
+        os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv, "--isolated"])
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    options.peers = options.peers.resolve()
+    for name in options.jobs or [name for name, race in RACES.items() if race.questions or options.tasks]:
+        run(options, RACES[name])
+
+
+if __name__ == "__main__":
+    main()
