@@ -22,6 +22,8 @@ MAX_OUTPUT = MIB
 MAX_COLLECTED = 16 * MIB
 SCRATCH = "/dokimi"
 """A folder in every workspace for a harness's own programs, home and logs. It is not part of the agent's work."""
+SKILL = "/skill"
+"""Where a skill lies for an agent that has no place of its own for skills."""
 HELD = "workspace"
 """The key in `Cell.held` under which a judge finds the workspace."""
 
@@ -174,6 +176,9 @@ class Workspace(Protocol):
         Raises `TooLarge`. What is read `raw` is not scrubbed, and must not be stored.
         """
 
+    async def remove(self, paths: Sequence[str]) -> None:
+        """Delete files and folders, where they exist."""
+
     async def spare(self) -> None:
         """Count the processes that run now as the environment's own, which `settle` leaves alone."""
 
@@ -229,15 +234,13 @@ Act = Callable[[Context, Job], Awaitable[Attempt]]
 
 @dataclass(frozen=True, slots=True)
 class Script:
-    """How an item expects to be worked on by a plain command."""
+    """A shell command that acts as the agent."""
 
-    command: str | None = None
-    """The item's own agent, if it brings one."""
+    command: str
     files: tuple[File, ...] = ()
-    """What that agent needs in `SCRATCH`."""
-    stdin: bytes | None = None
-    """Default: the prompt."""
-    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """What it needs in `SCRATCH`."""
+    request: Callable[[Context], bytes] | None = None
+    """Its input. Default: the prompt."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -248,6 +251,10 @@ class Stage:
     environment: Environment
     timeout: float | None = None
     user: str | None = None
+    scripts: tuple[Script, ...] = ()
+    """The item's own agent, if it brings one. A second one is for arms with a skill."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """What a command may name in braces."""
 
     async def open(self, cell: Cell, secrets: Secrets) -> Workspace:
         """A fresh workspace as the agent finds it, which lasts until the cell has been graded."""
@@ -258,9 +265,6 @@ class Stage:
         if context.files:
             await workspace.put(workspace.workdir, context.files, self.user)
         return await act(context, Job(workspace, self.timeout, self.user))
-
-    def script(self, context: Context) -> Script:
-        return Script()
 
 
 async def in_workspace(

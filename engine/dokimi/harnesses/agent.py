@@ -1,7 +1,9 @@
 """The model, with tools."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
@@ -14,21 +16,36 @@ from dokimi.core.contracts import Estimate, Harness
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt
+from dokimi.core.workspace import SKILL, Job, Stage, in_workspace
 from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._loop import Conversation
-from dokimi.harnesses._prompt import inject_skills, offer_skills, prompt_tokens, refuse_binary
+from dokimi.harnesses._mount import mount_skills
+from dokimi.harnesses._prompt import inject_skills, offer_skills, prompt_tokens, refuse_binary, skill_text
+from dokimi.harnesses._shell import shell_tool
 from dokimi.harnesses.chat import ANSWER_TOKENS
 
 CALL_TOKENS, OUTPUT_TOKENS = 50, 2000
 """A typical tool call and its output, for the plan's price."""
 
+TURNS, WORKSPACE_TURNS = 12, 50
+TYPICAL_COMMANDS = 10
+
 _version = cache(version)
 
 
 class Agent(Harness):
-    """Lets the model call the arm's tools until it answers. With no tools it sends what `chat` sends."""
+    """Lets the model call the arm's tools, and a shell where the item has a workspace, until it answers.
 
-    max_turns: int = Field(12, ge=1, le=1000, description="Turns with tools. After them the model must answer.")
+    With no tools it sends what `chat` sends. The model is called from this machine, so its key enters no workspace.
+    """
+
+    max_turns: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="Turns with tools, after which the model must answer. Default: 12, or 50 in a workspace.",
+    )
+    command_timeout: float = Field(300, gt=0, description="Seconds for one command of the shell tool.")
     max_tool_output: int = Field(
         40_000, ge=100, description="Characters of one tool result. The model is told when more was cut."
     )
@@ -43,19 +60,44 @@ class Agent(Harness):
         return inject_skills(context)
 
     def check(self, items: Sequence[Item]) -> None:
-        refuse_binary((f"item {item.id}", item.files) for item in items)
+        refuse_binary((f"item {item.id}", item.files) for item in items if not isinstance(item.source, Stage))
 
     def estimate(self, item: Item, context: Context) -> Iterable[Estimate]:
         tokens = prompt_tokens(context) + sum(count_tokens(f"{t.description}{t.parameters}") for t in context.tools)
-        if context.tools:
+        for _ in range(TYPICAL_COMMANDS if isinstance(item.source, Stage) else bool(context.tools)):
             yield Estimate(context.model, tokens, CALL_TOKENS)
             tokens += CALL_TOKENS + OUTPUT_TOKENS
         if not context.tools or any(tool.run for tool in context.tools):
             yield Estimate(context.model, tokens, ANSWER_TOKENS)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
+        if isinstance(cell.item.source, Stage):
+            return await in_workspace(context, cell, lambda context, job: self._work(context, job, cell))
         conversation = self.conversation(context, cell)
-        return conversation.finish(await conversation.run(self.max_turns))
+        return conversation.finish(await conversation.run(self.max_turns or TURNS))
+
+    async def _work(self, context: Context, job: Job, cell: Cell) -> Attempt:
+        injected = [skill for skill in context.skills if not skill.on_demand]
+        folders = await mount_skills(context.skills, job.workspace)
+        # An arm may choose its skills item by item, after `prepare`.
+        late = [text for text in map(skill_text, injected) if text not in context.system]
+        places = [f"The files of the skill {name} are in {folder}." for name, folder in folders.items()]
+        context = replace(context, files=(), system=(*context.system, *late, *places))
+        shell = shell_tool(job, self.command_timeout, self.max_tool_output)
+        conversation = self.conversation(context.with_tools(shell), cell)
+        try:
+            async with asyncio.timeout(job.timeout):
+                outcome = await conversation.run(self.max_turns or WORKSPACE_TURNS)
+        except TimeoutError:
+            if not conversation.turns:
+                raise Failure("timeout", f"{context.model.label} did not reply within the time limit.") from None
+            outcome = "timeout"
+        # Here the work is in the files, so an agent need say nothing at the end.
+        attempt = conversation.finish("ok" if outcome == "empty" and conversation.calls else outcome)
+        metrics = {**attempt.metrics, **({"skill_received_rate": 1.0} if injected else {})}
+        if "skill_use_rate" in metrics and any(SKILL in str(call["arguments"]) for call in conversation.calls):
+            metrics["skill_use_rate"] = 1.0
+        return replace(attempt, metrics=metrics)
 
     def conversation(self, context: Context, cell: Cell) -> Conversation:
         if clash := _clash(context):

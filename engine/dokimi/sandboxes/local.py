@@ -150,6 +150,10 @@ class _Folder:
         )
         return files if raw else scrubbed(files, self.secrets)
 
+    async def remove(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            _delete(self._real(path))
+
     def _strays(self) -> set[int]:
         """Process groups, and on Linux the processes that left theirs but still carry this workspace's mark."""
         found, mark = {-group for group in self._groups}, f"{_MARK}={self._root}\0".encode()

@@ -89,9 +89,11 @@ class Container:
         return done.text
 
     async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
+        if not files:
+            return
         folder = posixpath.join(self.workdir, folder)
         await call(self._api.put_archive, self._name, "/", pack(files, folder))
-        if files and (owner := user or self._user) not in ("", ROOT, "root"):
+        if (owner := user or self._user) not in ("", ROOT, "root"):
             tops = sorted({posixpath.join(folder, file.path.partition("/")[0]) for file in files})
             await self._chore(f"{shlex.join(['chown', '-R', owner, *tops])} && {shlex.join(['chown', owner, folder])}")
 
@@ -115,6 +117,10 @@ class Container:
             if len(data) > limit + _TAR_OVERHEAD:
                 raise TooLarge(path, limit)
         return bytes(data)
+
+    async def remove(self, paths: Sequence[str]) -> None:
+        if paths:
+            await self._chore(shlex.join(["rm", "-rf", "--", *paths]))
 
     async def spare(self) -> None:
         self._spared = " ".join(filter(str.isdigit, (await self._chore("cd /proc && echo [0-9]*")).split()))
@@ -155,8 +161,7 @@ class Container:
 
     async def restore(self, snapshot: bytes) -> None:
         line, _, archive = snapshot.partition(b"\n")
-        if deleted := orjson.loads(line):
-            await self._chore(shlex.join(["rm", "-rf", *deleted]))
+        await self.remove(orjson.loads(line))
         await call(self._api.put_archive, self._name, "/", archive)
 
 

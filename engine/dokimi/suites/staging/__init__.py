@@ -1,0 +1,1 @@
+"""How a task is staged, verified, checked and summed up."""

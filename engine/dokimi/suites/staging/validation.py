@@ -1,0 +1,50 @@
+"""The check before a paid run: a task's solution must pass, and doing nothing must not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from dokimi.core.context import Context
+from dokimi.core.contracts import Harness, Probe, Screening
+from dokimi.core.errors import some
+from dokimi.core.item import Item
+from dokimi.core.record import Record
+from dokimi.suites.staging.stage import TaskStage
+
+
+def stage_of(item: Item) -> TaskStage:
+    assert isinstance(item.source, TaskStage)
+    return item.source
+
+
+async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
+    solvable = [item for item in items if stage_of(item).task.has_oracle]
+    excluded: dict[str, str] = {}
+    for record in await probe(solvable, Harness.build("oracle")) if solvable else ():
+        if record.score != 100:
+            excluded[record.item] = f"broken: its own solution {_fate(record)}"
+
+    delivered = {skill.name for context in arms.values() for skill in context.skills}
+    rest = {item.id: item for item in items if item.id not in excluded}
+    surveyed = [_surveyed(item) if delivered or stage_of(item).task.skills else item for item in rest.values()]
+    for record in await probe(surveyed, Harness.build("nop")) if rest else ():
+        names = delivered | {skill.name for skill in stage_of(rest[record.item]).task.skills}
+        if record.score == 100:
+            excluded[record.item] = "broken: it passes when nothing is done."
+        elif record.missing:
+            excluded[record.item] = f"broken: doing nothing {_fate(record)}"
+        elif record.attempt and (baked := names.intersection(record.attempt.extra.get("skills", ()))):
+            excluded[record.item] = f"its image holds the skill {some(sorted(baked))}, so every arm would have it."
+
+    unvalidated = [name for name, item in rest.items() if name not in excluded and not stage_of(item).task.has_oracle]
+    warning = f"Unvalidated, since no solution shows that they can be passed: {some(unvalidated, 20)}."
+    return Screening(excluded, (warning,) if unvalidated else ())
+
+
+def _surveyed(item: Item) -> Item:
+    return replace(item, given=[item.given, "survey"], source=replace(stage_of(item), survey=True))
+
+
+def _fate(record: Record) -> str:
+    if record.grade:
+        return f"scores {record.score:g}. {record.grade.reason[-300:]}".strip()
+    return f"gets no grade ({record.missing.cause}: {record.missing.detail})" if record.missing else "gets no grade."
