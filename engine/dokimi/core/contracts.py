@@ -200,6 +200,10 @@ class Suite(Plugin):
     def items(self) -> Sequence[Item]:
         """Read and check the content. Raises `BadInput`. Called once per plan."""
 
+    def items_for(self, arms: Sequence[Arm], withheld: Sequence[Path]) -> Sequence[Item]:
+        """The items, for a suite whose content depends on the experiment's arms or on what it withholds."""
+        return self.items()
+
     @abstractmethod
     def default_judge(self, items: Sequence[Item]) -> str:
         """The kind of judge to use where the manifest names none."""

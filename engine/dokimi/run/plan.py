@@ -124,9 +124,9 @@ def unset_variables(found: Iterable[Outline]) -> list[str]:
 
 def make_plan(experiment: Experiment) -> Plan:
     suite = experiment.suite
-    items = suite.items()
-    _check_items(items)
     arms = _named_arms(experiment)
+    items = suite.items_for([*arms.values(), *experiment.every_arm], experiment.withhold)
+    _check_items(items)
     if (cells := len(items) * len(arms) * experiment.trials) > MAX_CELLS:
         raise BadInput(f"items x arms x trials makes {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the run.")
     changes = (*arms.values(), *experiment.every_arm)
