@@ -5,7 +5,9 @@ import json
 import pytest
 
 from dokimi.cli.main import dispatch
+from dokimi.cli.options import compose
 from dokimi.config.build import load
+from dokimi.config.compose import Invocation
 from dokimi.config.sources import SHIPPED
 from dokimi.core.errors import BadInput
 from dokimi.run.plan import make_plan
@@ -99,6 +101,23 @@ def test_products_come_from_the_group_or_a_registry(dokimi, words):
         load([*words, "product=a"])
 
 
+def test_no_cell_product_or_task_of_a_descriptor_is_dropped(dokimi, words):
+    for name in ("fix", "other"):
+        for file in ("task.toml", "instruction.md", "tests/test.sh", "environment/Dockerfile"):
+            dokimi.write(f"evaluation/harbor/tasks/{name}/{file}", "# FROM x\nFROM x" * (file != "task.toml"))
+    dokimi.write("s.toml", SUBJECT + TWO_SETS + 'tasks = "fix"\n' + CELLS)
+    runs = {run.name: run for run in map(compose, Invocation.parse(["s.toml", "judge=checks"]).each_part())}
+    assert list(runs) == [f"kiwi ({cell}-{suite})" for cell in ("small", "short") for suite in ("a", "b", "tasks")]
+    short, tasks = runs["kiwi (short-b)"], runs["kiwi (small-tasks)"]
+    assert (short.model.name, short.product.key, short.suite.path.name) == ("openai/two", "b", "b_golden.json")
+    assert [arm.kind for arm in short.every_arm] == ["caveman"]
+    assert ([item.id for item in tasks.suite.items()], tasks.judge) == (["fix"], None)
+    with pytest.raises(BadInput, match="describes 6 runs"):
+        load(["s.toml"])
+    with pytest.raises(BadInput, match="every matrix cell"):
+        load(["s.toml", "model=haiku"])
+
+
 def test_a_descriptor_runs_each_part_and_checks_all_first(dokimi, words, provider):
     model = [*MODEL, f"model.base_url={provider.url}"]
     dokimi.write("s.toml", SUBJECT + TWO_SETS)
@@ -129,6 +148,7 @@ def test_a_json_descriptor_of_a_bundle_from_another_folder(dokimi, words, monkey
     [
         (SUBJECT + TWO_SETS + 'baseline = "skill:kiwi"', "belongs at the top"),
         (SUBJECT + 'tasks = ["gone"]', "tasks_root="),
+        (SUBJECT + 'tasks = ["kiwi"]', 'no task "kiwi"'),
         ('model = "${oc.env:KEY}"\n' + SUBJECT + 'questions = "questions.json"', "refused"),
     ],
 )

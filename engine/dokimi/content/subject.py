@@ -1,5 +1,6 @@
 """A subject descriptor: an artifact with the suites and models to measure it on, read as a set of manifests."""
 
+import glob
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -156,15 +157,17 @@ def _pair(products: Sequence[str], files: Sequence[str], path: Path) -> Iterator
 
 
 def _tasks(names: Sequence[str], roots: Sequence[Path], path: Path) -> Json:
+    from dokimi.content.tasks import find_tasks
+
     folders = []
     for name in names:
         places = (root / folder / name for root in roots for folder in TASK_FOLDERS)
-        if not (found := next((place for place in places if place.is_dir()), None)):
+        if not (found := next((place for place in places if place.is_dir() and place in find_tasks(place)), None)):
             raise BadInput(path, "suite.tasks", f'there is no task "{name}". Give its path, or add tasks_root=FOLDER.')
         folders.append(found.resolve())
     if len({folder.parent for folder in folders}) > 1:
         raise BadInput(path, "suite.tasks", "the tasks lie in different folders. Write a descriptor for each folder.")
-    return {"kind": "tasks", "path": str(folders[0].parent), "only": [folder.name for folder in folders]}
+    return {"kind": "tasks", "path": str(folders[0].parent), "only": [glob.escape(folder.name) for folder in folders]}
 
 
 def _cells(document: Json, path: Path) -> Iterator[tuple[str, Json]]:

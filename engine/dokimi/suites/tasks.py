@@ -11,6 +11,7 @@ from typing import Literal
 import orjson
 from pydantic import Field
 
+from dokimi.content.giveaways import naming_skills
 from dokimi.content.tasks import Task, find_tasks, read_task
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
@@ -178,6 +179,7 @@ class Tasks(Suite):
 
     def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
         yield from (warning for task in self._found.tasks for warning in task.warnings)
+        yield from naming_skills(items, arms)
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
         places = [one for item in items for one in variables.environments(stage_of(item).task)]
