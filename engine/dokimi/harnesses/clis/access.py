@@ -18,10 +18,14 @@ def address_of(model: Model, driver: Driver) -> Address:
     if address is None or address.service not in (None, driver.service):
         fix = f"Add {_PRESETS[driver.service]}, or model=endpoint for a server with that provider's API."
         raise BadInput("model", f"{driver.title} cannot use {model.label}. {fix}")
-    if isinstance(model, Remote) and (model.temperature is not None or model.params):
-        fix = "Remove that, and use harness.effort or harness.settings."
-        raise BadInput("model", f"{driver.title} cannot be given a temperature or params. {fix}")
+    refuse_sampling(model, driver.title, "harness.effort or harness.settings")
     return address
+
+
+def refuse_sampling(model: Model, program: str, instead: str) -> None:
+    """A setting that is recorded and never sent would make the receipt untrue."""
+    if isinstance(model, Remote) and (model.temperature is not None or model.params):
+        raise BadInput("model", f"{program} cannot be given a temperature or params. Remove that, and use {instead}.")
 
 
 def access(model: Model, driver: Driver) -> Json:

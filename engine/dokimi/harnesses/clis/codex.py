@@ -21,6 +21,7 @@ from dokimi.harnesses.clis.driver import Driver, Launch, Start, merged
 KEY = "DOKIMI_CODEX_KEY"
 OPENAI_URL = "https://api.openai.com/v1"
 _CERTIFICATES = f"{SCRATCH}/bin/certificates.pem"
+_SYSTEM = [("usr",), ("etc",), ("opt",), ("var",)]
 _QUIET = {
     "check_for_update_on_startup": False,
     "analytics": {"enabled": False},
@@ -150,6 +151,8 @@ def _rights(launch: Launch, home: str) -> Json:
     program = Path(launch.program)
     own = program.parents[1] if (program.parents[1] / "codex-package.json").exists() else program
     readable = dict.fromkeys((":minimal", ":workspace_roots", f"{home}/skills", str(own)), "read")
+    # The system's folders must be readable, and a project may lie in one of them, as in /usr/src/app.
+    readable |= {str(path): "deny" for path in launch.withheld if path.exists() and path.parts[1:2] in _SYSTEM}
     profile = {"default_permissions": "dokimi", "permissions": {"dokimi": {"filesystem": readable}}}
     return merged(_READ_ONLY, _NO_TOOLS if launch.rights == "none" else {}, profile)
 

@@ -38,6 +38,7 @@ class Launch:
     system: str = ""
     """Added to the CLI's own instructions. With no tools, it replaces them."""
     skills: Sequence[Skill] = ()
+    withheld: Sequence[Path] = ()
     folder: str = "."
     """Where the CLI starts, from the workspace's own folder."""
     effort: str | None = None

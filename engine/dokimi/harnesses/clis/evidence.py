@@ -1,6 +1,7 @@
 """What a CLI's session amounts to: its cost, the skills that it saw and loaded, and its trajectory."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from dokimi.core.cell import Cell
 from dokimi.core.chat import Json, ToolCall, Usage
 from dokimi.core.context import Skill
 from dokimi.core.contracts import Model
-from dokimi.core.errors import Failure, some
+from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.record import Attempt
 from dokimi.harnesses._atif import TRAJECTORY, Trajectory
 from dokimi.harnesses._loop import bounded
@@ -42,6 +43,14 @@ def beyond(total: Usage, part: Usage) -> Usage:
     return Usage(**rest, cost_usd=cost, served=total.served)
 
 
+def check_installable(skills: Sequence[Skill]) -> None:
+    for name, count in Counter(skill.name for skill in skills).items():
+        if not re.fullmatch(r"\w[\w .-]*", name):
+            raise BadInput(f'"{name}" cannot name a folder. Name the skill with letters, digits and hyphens.')
+        if count > 1:
+            raise BadInput(f"two skills are named {name}. Give each its own name.")
+
+
 def check_no_others(trace: Trace, skills: Sequence[Skill], allowed: Collection[str]) -> None:
     if others := sorted((trace.offered or set()) - {skill.name for skill in skills} - set(allowed)):
         raise Failure(
@@ -62,24 +71,28 @@ def check_delivered(trace: Trace, skills: Sequence[Skill]) -> None:
 
 
 def to_attempt(session: Session, outcome: str, launch: Launch, usage: Usage, cell: Cell) -> Attempt:
-    """Tool calls and metrics have the shape of the `agent` harness's, in which a skill's load is a tool call."""
     trace = session.trace
-    calls = list(_calls(trace, launch.skills))
+    calls, loaded = tool_calls(trace, launch.skills)
     metrics = {
         "turns": float(len(trace.main)),
         "tool_calls": len(trace.uses),
         "turn_limit_rate": float(outcome == "turn_limit"),
         "permission_denials": len(trace.denied),
+        **loaded,
     }
-    if launch.skills:
-        loaded = {call["arguments"]["name"] for call in calls if call["name"] == LOAD_SKILL}
-        metrics["skill_use_rate"] = float(any(skill.name in loaded for skill in launch.skills))
     files = {TRAJECTORY: cell.keep(_trajectory(trace, launch, usage).dump())}
     if session.logs and len(session.logs[0].data) <= MAX_STREAM:
         files[SESSION_LOG] = cell.keep(session.logs[0].data)
     extra = {"tool_calls": calls, "denied": list(trace.denied.values()), "version": trace.version}
     empty = outcome == "ok" and not session.text.strip()
     return Attempt(session.text, "empty" if empty else outcome, metrics, files, extra)
+
+
+def tool_calls(trace: Trace, skills: Sequence[Skill]) -> tuple[list[Json], dict[str, float]]:
+    """The calls, and the rate of skill use, as the `agent` harness has them: a skill's load is a tool call."""
+    calls = list(_calls(trace, skills))
+    loaded = {call["arguments"].get("name") for call in calls if call["name"] == LOAD_SKILL}
+    return calls, {"skill_use_rate": float(any(skill.name in loaded for skill in skills))} if skills else {}
 
 
 def _calls(trace: Trace, skills: Sequence[Skill]) -> Iterator[Json]:

@@ -40,6 +40,12 @@ def rights_for(item: Item) -> Rights:
     return "host" if isinstance(item.source.sandbox, Local) else "container"
 
 
+def typical_calls(context: Context, own_tokens: int, turns: int) -> Iterable[Estimate]:
+    texts = (*context.system, *context.passages, context.prompt, *(skill.description for skill in context.skills))
+    first = own_tokens + sum(map(count_tokens, texts))
+    return [Estimate(context.model, first + turn * TURN_INPUT, TURN_OUTPUT) for turn in range(turns)]
+
+
 class CliHarness(Harness):
     """A subclass names its driver. Its fields that a `Launch` has too are passed on."""
 
@@ -75,14 +81,11 @@ class CliHarness(Harness):
         if context.tools:
             tools = some(tool.name for tool in context.tools)
             raise BadInput(f"{self.driver.title} cannot be given this arm's tools ({tools}). Use harness=agent.")
+        evidence.check_installable(context.skills)
         for skill in context.skills:
-            if not re.fullmatch(r"\w[\w .-]*", skill.name):
-                raise BadInput(f'"{skill.name}" cannot name a folder. Name the skill with letters, digits and hyphens.')
             if refusal := self.driver.refusal(skill):
                 raise BadInput(f"{self.driver.title} would skip the skill {skill.name}: {refusal}")
             context = context.with_notes(f"installed {skill.name}: {some((file.path for file in skill.files), 20)}")
-        if twice := [name for name, count in Counter(skill.name for skill in context.skills).items() if count > 1]:
-            raise BadInput(f"two skills are named {some(twice)}. Give each its own name.")
         return context
 
     def check(self, items: Sequence[Item]) -> None:
@@ -104,11 +107,8 @@ class CliHarness(Harness):
 
     def estimate(self, item: Item, context: Context) -> Iterable[Estimate]:
         self._check_login(item, context)
-        own = "".join([*context.system, *context.passages, context.prompt, *(s.description for s in context.skills)])
-        for turn in range(TURNS["read" if rights_for(item) == "read" else "task"]):
-            yield Estimate(
-                context.model, self.driver.prompt_tokens + count_tokens(own) + turn * TURN_INPUT, TURN_OUTPUT
-            )
+        turns = TURNS["read" if rights_for(item) == "read" else "task"]
+        return typical_calls(context, self.driver.prompt_tokens, turns)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
         return await self.attempt_with(context, cell)
@@ -151,7 +151,7 @@ class CliHarness(Harness):
         *system, user = (message["content"] for message in (in_words(request) if request.schema else request).messages)
         own = {name: value for name, value in self if name in Launch.__annotations__ and value is not None}
         given = {"program": program, "prompt": user, "system": "".join(system), "skills": context.skills}
-        return Launch(**access(context.model, self.driver) | own | given, rights=rights)
+        return Launch(**access(context.model, self.driver) | own | given, rights=rights, withheld=context.withheld)
 
     async def _run(self, launch: Launch, job: Job, context: Context, cell: Cell) -> Attempt:
         charged = Usage()

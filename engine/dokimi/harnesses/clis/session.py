@@ -14,6 +14,7 @@ from dokimi.harnesses.clis.driver import HOME, Driver, Launch
 from dokimi.sandboxes.local import Local
 
 WATCH_SECONDS = 2.0
+SHORTEST_KEY = 12
 MAX_STREAM, MAX_LOGS = 16 * MIB, 256 * MIB
 NETWORK_VARIABLES = (
     *(spelling for name in ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY") for spelling in (name, name.lower())),
@@ -34,7 +35,8 @@ class Session:
 
     @property
     def text(self) -> str:
-        return next((call.text for call in reversed(self.trace.main) if call.text), "")
+        """The last reply, or the last words of an agent that was stopped in the middle of its work."""
+        return next((call.text for call in reversed(self.trace.main) if call.text or not call.uses), "")
 
     def outcome(self) -> str:
         """How it went for the subject. Raises `Failure` or `Halt` where the instrument was at fault."""
@@ -60,7 +62,9 @@ async def run_cli(driver: Driver, launch: Launch, job: Job, watch: Callable[[Tra
     if launch.rights != "container":
         env |= {name: os.environ[name] for name in NETWORK_VARIABLES if name in os.environ}
     for secret in filter(None, [launch.key, *(value for name, value in env.items() if name.endswith("_TOKEN"))]):
-        workspace.secrets.add("key", secret)
+        # To scrub a stand-in such as "ollama" would change answers, and only a shell could print it.
+        if len(secret) >= SHORTEST_KEY or launch.rights in ("host", "container"):
+            workspace.secrets.add("key", secret)
 
     files = [File(name, text.encode()) for name, text in start.files.items()]
     files += (replace(file, path=f"skills/{skill.name}/{file.path}") for skill in launch.skills for file in skill.files)

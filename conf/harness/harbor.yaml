@@ -1,0 +1,2 @@
+kind: harbor
+agent: ???
