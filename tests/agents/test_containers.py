@@ -23,7 +23,7 @@ def task(dokimi, engine):
     dokimi.write("port/tests/test.sh", f"#!/bin/sh\n{TEST}")
     dokimi.write("port/solution/solve.sh", "#!/bin/sh\necho 7431 > /app/port\n")
     dokimi.write("kiwi/SKILL.md", skill("kiwi"))
-    return ["suite=tasks", "suite.path=port", "suite.sandbox.network=host", "suite.precheck=false"]
+    return ["suite=tasks", "suite.path=port", "+suite.sandbox={kind:docker,network:host}", "suite.precheck=false"]
 
 
 def solve(request):
@@ -61,7 +61,9 @@ def test_a_skill_that_the_task_itself_holds_is_noticed(dokimi, provider, cli, ta
 
 @pytest.mark.parametrize("kind", ["claude_code"])
 def test_work_that_is_done_before_a_hang_passes(dokimi, provider, cli, task):
-    provider.script = lambda request: streamed(request, calls=[shell(request, "echo 7431 > /app/port; tail -f /dev/null")])
+    provider.script = lambda request: streamed(
+        request, calls=[shell(request, "echo 7431 > /app/port; tail -f /dev/null")]
+    )
     (cell,) = dokimi.run(*task, *cli, "harness.timeout=5").cells
     assert (cell["score"], cell["attempt"]["outcome"]) == (100, "timeout")
 

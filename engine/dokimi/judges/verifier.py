@@ -11,6 +11,8 @@ from dokimi.core.record import Attempt, Grade
 
 REPLAY = "replay"
 """In `Attempt.extra`: what it takes to verify the work again, or None where the stored files are not enough."""
+VERIFIED = "verified"
+"""In `Attempt.extra`: the fields of the grade, where the harness had the verifier run by another program."""
 
 
 @runtime_checkable
@@ -28,9 +30,11 @@ class Verifier(Judge):
             raise BadInput("judge", f"these items have no verifier: {some(bare)}. Choose another judge.")
 
     def can_grade_stored(self, attempt: Attempt) -> bool:
-        return isinstance(attempt.extra, dict) and bool(attempt.extra.get(REPLAY))
+        return isinstance(attempt.extra, dict) and bool(attempt.extra.get(REPLAY) or attempt.extra.get(VERIFIED))
 
     async def grade(self, attempt: Attempt, cell: Cell) -> Grade:
+        if VERIFIED in (attempt.extra or ()):
+            return Grade(**attempt.extra[VERIFIED])
         if not (isinstance(cell.item.source, Verifiable) and REPLAY in (attempt.extra or ())):
             raise Failure("undelivered", "The harness did not work in the task's workspace.", retry=False)
         return await cell.item.source.verify(attempt, cell)

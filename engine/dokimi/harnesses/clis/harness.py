@@ -1,7 +1,5 @@
 """What the harnesses of all agent CLIs share."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar

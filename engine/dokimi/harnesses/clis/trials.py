@@ -137,7 +137,9 @@ class _Atif(Trace):
             results = (step.get("observation") or {}).get("results", ())
             for made in step.get("tool_calls") or ():
                 key = made["tool_call_id"]
-                text = "\n".join(text_in(one.get("content")) for one in results if one.get("source_call_id", key) == key)
+                text = "\n".join(
+                    text_in(one.get("content")) for one in results if one.get("source_call_id", key) == key
+                )
                 self._use(call, Use(key, made["function_name"], made["arguments"], text))
 
 
