@@ -21,6 +21,9 @@ class Reference:
     lines: tuple[int, int] | None = None
     """The first and the last, counted from 1. None is the whole file."""
 
+    def __str__(self) -> str:
+        return f"{self.path}:{self.lines[0]}-{self.lines[1]}" if self.lines else self.path
+
 
 @dataclass(frozen=True, slots=True)
 class ExploreTask:

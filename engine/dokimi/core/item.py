@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dokimi.core.chat import Tool
 from dokimi.core.files import File
 
 
@@ -48,3 +49,5 @@ class Item:
     """Items with one cluster are not independent of each other."""
     source: object = None
     """The suite's own object, for its harnesses and judges. It is not hashed: mirror it in `given` and `key`."""
+    tools: tuple[Tool, ...] = ()
+    """What a model works with in every arm, in place of a workspace's shell. Mirror them in `given`."""

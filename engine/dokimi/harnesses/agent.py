@@ -63,15 +63,17 @@ class Agent(Harness):
         refuse_binary((f"item {item.id}", item.files) for item in items if not isinstance(item.source, Stage))
 
     def estimate(self, item: Item, context: Context) -> Iterable[Estimate]:
+        context = context.with_tools(*item.tools)
         tokens = prompt_tokens(context) + sum(count_tokens(f"{t.description}{t.parameters}") for t in context.tools)
-        for _ in range(TYPICAL_COMMANDS if isinstance(item.source, Stage) else bool(context.tools)):
+        for _ in range(TYPICAL_COMMANDS if item.tools or isinstance(item.source, Stage) else bool(context.tools)):
             yield Estimate(context.model, tokens, CALL_TOKENS)
             tokens += CALL_TOKENS + OUTPUT_TOKENS
         if not context.tools or any(tool.run for tool in context.tools):
             yield Estimate(context.model, tokens, ANSWER_TOKENS)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
-        if isinstance(cell.item.source, Stage):
+        context = context.with_tools(*cell.item.tools)
+        if isinstance(cell.item.source, Stage) and not cell.item.tools:
             return await in_workspace(context, cell, lambda context, job: self._work(context, job, cell))
         conversation = self.conversation(context, cell)
         return conversation.finish(await conversation.run(self.max_turns or TURNS))

@@ -77,7 +77,8 @@ class Command(Harness):
 
     def check(self, items: Sequence[Item]) -> None:
         if bare := [item.id for item in items if not isinstance(item.source, Stage)]:
-            raise BadInput("harness", f"a command needs a workspace, and these items have none: {some(bare)}.")
+            fix = "Set suite.sandbox to docker or local, or use a suite of tasks."
+            raise BadInput("harness", f"a command needs a workspace, and these items have none: {some(bare)}. {fix}")
         for item in items:
             commands = [self.command] if self.command else [script.command for script in _scripts(item)]
             if not commands:
