@@ -129,8 +129,8 @@ def intel(job: Job) -> list[str]:
     return [
         *(f"{job.peers}/intel/bin/dokimi", "arms", "run", "--product", "modules"),
         *("--questions", f"{job.content}/questions.json", "--arms", f"baseline,skill:{job.content}/skill"),
-        *("--provider", "openai", "--model", "subject"),
-        *("--judge", "--judge-provider", "openai", "--judge-model", "judge"),
+        *("--provider", "openai", "--model", "openai/subject"),
+        *("--judge", "--judge-provider", "openai", "--judge-model", "openai/judge"),
         *job.option("--concurrency", "{}"),
     ]
 
