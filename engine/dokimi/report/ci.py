@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dokimi.core.result import Comparison, GateResult, Result
 from dokimi.report import numbers, verdicts
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, from_table
 from dokimi.report.text import line
 
 
@@ -35,17 +35,22 @@ def lifts(
     return Grid(columns, [[*labels, *figures(c)] for labels, c in rows], range(len(titles), len(titles) + 5))
 
 
+def models(c: Comparison) -> str:
+    return f"{c.model} vs {c.against_model}" if c.against_model else c.model
+
+
 def pull_request(result: Result) -> Iterator[Block]:
     yield from gate(result.gate)
     yield Heading("Results")
     if result.stopped:
         yield Paragraph(f"The run stopped early ({result.stopped.cause}): {result.stopped.detail}", "warning")
     if result.comparisons:
-        rows = [([verdicts.name(c), c.model], c) for c in result.comparisons]
+        rows = [([verdicts.name(c), models(c)], c) for c in result.comparisons]
         yield lifts(["Comparison", "Model"], rows, result.margin, result.alpha)
     else:
         scores = [[name, arm.subject, numbers.score(arm.mean)] for name, arm in result.arms.items()]
         yield Grid(["Arm", "Model", "Score"], scores, [2])
+        yield from (block for table in result.tables for block in from_table(table))
     if result.warnings:
         yield Bullets([line(warning, 300) for warning in result.warnings], "warning")
     missing = numbers.counted(sum(arm.missing for arm in result.arms.values()), "cell")

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from dokimi.core.errors import BadInput
 from dokimi.core.hashing import digest
-from dokimi.core.result import Comparison, Result
+from dokimi.core.result import Comparison, GateResult, Result
 from dokimi.core.summary import Summary
 from dokimi.report import ci, numbers, page, verdicts
 from dokimi.report.blocks import Block, Grid, Paragraph, Plot
@@ -22,6 +22,7 @@ from dokimi.report.text import line
 
 INDEX, BADGES = "index.html", "badges"
 MAX_HISTORY = 30
+_NAMED = ("model", "model.name", "harness", "every_arm")
 _COLOURS = {"helps": "#17734a", "hurts": "#b5332b", "no_effect": "#2d62a8", "inconclusive": "#8a5c00"}
 
 
@@ -44,7 +45,12 @@ class Entry:
     arm: str
     comparison: Comparison | None
     alpha: float
-    swept: bool = False
+    swept: bool
+    outcome: GateResult | None
+
+    @property
+    def gate(self) -> str:
+        return "-" if not self.outcome else "passed" if self.outcome.passed else "failed"
 
     def hash(self, role: str) -> str:
         return next((source.sha256[:8] for source in self.result.receipt.sources if source.role == role), "")
@@ -76,14 +82,15 @@ class Card:
 
     @property
     def title(self) -> str:
-        return f"{self.subject.artifact} on {self.subject.model}"
+        against = "" if self.subject.against in ("", "baseline") else f" vs {self.subject.against}"
+        return f"{self.subject.artifact}{against} on {self.subject.model}"
 
     @property
     def badge(self) -> Markup:
         latest = self.history[0]
         colour = _COLOURS.get(latest.verdict or "", "#626a75")
         template = page.templates().get_template("badge.svg")
-        return Markup(template.render(left=line(self.title, 40), right=latest.gist, colour=colour))
+        return Markup(template.render(left=line(self.title, 60), right=latest.gist, colour=colour))
 
     def blocks(self) -> Iterator[Block]:
         subject, shown = self.subject, self.history[:MAX_HISTORY]
@@ -94,10 +101,8 @@ class Card:
             (d, e.comparison) for d, e in zip(dates, shown, strict=True) if e.comparison and e.comparison.ci
         ]:
             yield Plot(plotted, shown[0].result.margin)
-        facts = [
-            [d, e.hash(f"arm {e.arm}"), e.hash("items"), e.hash("judge")] for d, e in zip(dates, shown, strict=True)
-        ]
-        titles = ["Run (UTC)", "Arm", "Items", "Judge"]
+        facts = [[d, e.hash(f"arm {e.arm}"), e.gate] for d, e in zip(dates, shown, strict=True)]
+        titles = ["Run (UTC)", "Version", "Gate"]
         if subject.against:
             grids = [
                 ci.lifts(titles, [(row, e.comparison)], e.result.margin, e.alpha)
@@ -110,9 +115,7 @@ class Card:
         else:
             yield Grid([*titles, "Result"], [[*row, e.gist] for row, e in zip(facts, shown, strict=True)])
         if len({(e.hash("items"), e.hash("judge")) for e in shown}) > 1:
-            yield Paragraph(
-                "The items or the judge changed between these runs, so their figures differ in kind.", "warning"
-            )
+            yield Paragraph("The items or the judge changed between these runs, so they are not comparable.", "warning")
         if any(entry.swept for entry in shown):
             yield Paragraph("Figures from a sweep are corrected across that sweep.", "muted")
         if len(shown) < len(self.history):
@@ -140,14 +143,20 @@ def collect(folders: Sequence[Path]) -> tuple[list[Card], list[str]]:
 def _entries(folder: Path, summaries: dict[Path, Summary]) -> Iterator[tuple[Subject, Entry]]:
     result, config = read_result(folder), read_config(folder)
     comparisons: Sequence[Comparison] = result.comparisons
-    alpha, swept = result.alpha, False
+    alpha, gate, varied = result.alpha, result.gate, []
     if top := next((parent for parent in folder.parents if (parent / "multirun.yaml").is_file()), None):
         summary = summaries[top] = summaries.get(top) or read_summary(top)
         place = (Path(os.path.relpath(folder, top)), result.created)
         number = next((n for n, job in enumerate(summary.jobs) if (Path(job.folder or ""), job.created) == place), None)
         if number is None:
             raise BadInput(folder, f"this job is not in its sweep's {SUMMARY}, so it has no corrected verdict.")
-        comparisons, alpha, swept = [row for row in summary.comparisons if row.job == number], summary.alpha, True
+        comparisons, alpha, gate = (
+            [row for row in summary.comparisons if row.job == number],
+            summary.alpha,
+            summary.gate,
+        )
+        # Jobs that differ in anything else are not each other's history.
+        varied = [word for word in summary.jobs[number].overrides if word.partition("=")[0] not in _NAMED]
     every = [str(arm.get("kind")) for arm in config.get("every_arm") or ()]
     compared: list[tuple[str, Comparison | None]] = [(c.arm, c) for c in comparisons]
     for arm, comparison in compared or [(name, None) for name in result.arms]:
@@ -155,11 +164,11 @@ def _entries(folder: Path, summaries: dict[Path, Summary]) -> Iterator[tuple[Sub
         skills = [
             source.role.removeprefix(prefix) for source in result.receipt.sources if source.role.startswith(prefix)
         ]
-        setting = " + ".join([result.arms[arm].harness, *every])
+        setting = " + ".join([result.arms[arm].harness, *every, *varied])
         against = comparison.against if comparison else ""
         artifact = " + ".join(skills) or (result.name if arm == "baseline" else arm)
         subject = Subject(result.name, artifact, arm, against, result.arms[arm].subject, setting)
-        yield subject, Entry(result, arm, comparison, alpha, swept)
+        yield subject, Entry(result, arm, comparison, alpha, top is not None, gate)
 
 
 def overview(cards: Sequence[Card]) -> Grid:

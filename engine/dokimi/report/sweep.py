@@ -45,7 +45,7 @@ def _rows(summary: Summary) -> tuple[list[str], list[tuple[list[str], Comparison
     groups = [(job.harness, job.every_arm) for job, _ in rows]
     rows.sort(key=lambda row: groups.index((row[0].harness, row[0].every_arm)))
     columns = {
-        "Model": [c.model for _, c in rows if c],
+        "Model": [ci.models(c) for _, c in rows if c],
         "Harness": [job.harness for job, _ in rows],
         "Every arm": [job.every_arm or "none" for job, _ in rows],
         "Comparison": [verdicts.name(c) for _, c in rows if c],
