@@ -9,7 +9,7 @@ from dokimi.core.result import Comparison, Part, Run
 from dokimi.report import ci, verdicts
 from dokimi.report.blocks import Block, Bullets, Heading, Paragraph
 from dokimi.stats.verdicts import decide, describe
-from dokimi.studies.summary import across
+from dokimi.studies.summary import Across
 
 
 class Pairing(Part):
@@ -44,7 +44,7 @@ class Pairing(Part):
 def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False) -> Pairing:
     """Arms of one name are paired, unless `arms` names one of A and one of B. The statistics are set as in B."""
     warnings = list(_check(a, b, any_judge))
-    runs, first, second = {"A": a, "B": b}, a.result, b.result
+    across, first, second = Across({"A": a, "B": b}), a.result, b.result
     if relative := _is_relative(a) or _is_relative(b):
         warnings.append("The judge scored each arm against its own run's control, so only effects are compared.")
 
@@ -53,14 +53,13 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
         return after if before == after else f"{after} (B), {before} (A)"
 
     family = [
-        replace(across(runs, "B", "A", [f"B/{new}"], [f"A/{old}"]), arm=new, against=old, model=model(old, new))
+        replace(across.contrast([("B", new)], [("A", old)]), arm=new, against=old, model=model(old, new))
         for old, new in ([] if relative else _arms(a, b, arms))
     ]
     scores, earlier = len(family), {(c.arm, c.against) for c in first.comparisons}
     for c in (c for c in second.comparisons if not arms and (c.arm, c.against) in earlier):
-        added, subtracted = [f"B/{c.arm}", f"A/{c.against}"], [f"B/{c.against}", f"A/{c.arm}"]
-        now, then = (describe(across(runs, "B", "A", [f"{n}/{c.arm}"], [f"{n}/{c.against}"])).delta for n in "BA")
-        effect, name = across(runs, "B", "A", added, subtracted), verdicts.name(c)
+        now, then = (describe(across.contrast([(run, c.arm)], [(run, c.against)])).delta for run in "BA")
+        effect, name = across.effects("B", "A", c.arm, c.against), verdicts.name(c)
         family.append(
             replace(effect, arm=name, against=name, model=model(c.arm, c.arm), arm_mean=now, against_mean=then)
         )

@@ -83,12 +83,23 @@ def _differences(
         )
 
 
-def across(runs: Mapping[str, Run], first: str, second: str, added: list[str], subtracted: list[str]) -> Contrast:
-    """A contrast between two runs, whose arms are named `RUN/ARM`. It rests on the items that both ran."""
-    records = [replace(record, arm=f"{name}/{record.arm}") for name in (first, second) for record in runs[name].records]
-    looks = [look_of(runs[name].result.looks) for name in (first, second) if runs[name].result.looks]
-    look = min(looks, key=lambda look: look.sizes[look.number - 1], default=look_of(None))
-    return replace(Scores(records).contrast(added, subtracted), look=look, arm=first, against=second)
+class Across:
+    """Contrasts between named runs, on the items that both ran. An arm is given as (run, arm)."""
+
+    def __init__(self, runs: Mapping[str, Run]) -> None:
+        self._looks = {name: run.result.looks for name, run in runs.items()}
+        self._scores = Scores([replace(r, arm=repr((name, r.arm))) for name, run in runs.items() for r in run.records])
+
+    def contrast(self, added: Sequence[tuple[str, str]], subtracted: Sequence[tuple[str, str]]) -> Contrast:
+        """Where runs could stop early, it allows for the looks of the one that stopped first."""
+        looks = [look_of(self._looks[name]) for name, _ in (*added, *subtracted) if self._looks[name]]
+        look = min(looks, key=lambda look: look.sizes[look.number - 1], default=look_of(None))
+        return replace(self._scores.contrast(list(map(repr, added)), list(map(repr, subtracted))), look=look)
+
+    def effects(self, first: str, second: str, arm: str, against: str) -> Contrast:
+        """One run's effect less another's."""
+        found = self.contrast([(first, arm), (second, against)], [(first, against), (second, arm)])
+        return replace(found, arm=first, against=second, arm_mean=None, against_mean=None)
 
 
 def compare_effects(runs: Mapping[str, Run], arm: str, against: str, stats: Stats) -> list[Comparison]:
@@ -97,11 +108,8 @@ def compare_effects(runs: Mapping[str, Run], arm: str, against: str, stats: Stat
     Pairs are tested, and Holm's correction joins them, since shuffling all models within an item would assume that
     they are equally noisy.
     """
-    family = [
-        across(runs, a, b, [f"{a}/{arm}", f"{b}/{against}"], [f"{a}/{against}", f"{b}/{arm}"])
-        for a, b in combinations(runs, 2)
-    ]
-    family = [replace(contrast, arm_mean=None, against_mean=None) for contrast in family]
+    across = Across(runs)
+    family = [across.effects(first, second, arm, against) for first, second in combinations(runs, 2)]
     return decide(family, alpha=stats.alpha, margin=stats.margin, correction="holm")
 
 
