@@ -24,6 +24,7 @@ CENSUS = {"verdict": None, "ci": None, "p": None, "p_adjusted": None}
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-5, 60)}, 0),
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-5.01, 60)}, 1),
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-4, 60), "bounds": (48, 52)}, 1),
+        ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-1, 1), "unsure_share": 0.8}, 1),
         ({"margin": 10}, {"verdict": "inconclusive", "ci": (-9, 60)}, 0),
         ({"margin": 0}, CENSUS | {"delta": -0.1}, 1),
         ({"margin": 0}, CENSUS | {"delta": 0}, 0),
