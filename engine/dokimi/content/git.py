@@ -43,11 +43,11 @@ class Revision:
 
     def snapshot(self) -> Path:
         """A copy to read from. A file comes with the rest of its folder."""
-        kind = _git(self.repository, "cat-file", "-t", self._object(self.inside), missing_ok=True).strip()
+        kind = git(self.repository, "cat-file", "-t", self._object(self.inside), missing_ok=True).strip()
         if kind not in (b"tree", b"blob"):
             raise BadInput(self.origin, f"the commit {self.commit[:12]} does not hold this path. Choose another.")
         folder = self.inside if kind == b"tree" else self.inside.parent
-        tree = _git(self.repository, "rev-parse", self._object(folder)).decode().strip()
+        tree = git(self.repository, "rev-parse", self._object(folder)).decode().strip()
         copy = _cache() / "trees" / tree / (folder.name or self.repository.name)
         if not copy.is_dir():
             _export(self.repository, tree, copy, self.origin)
@@ -112,14 +112,14 @@ def last_changed(source: Path | Revision, names: Iterable[str]) -> dict[str, int
         at = source if isinstance(source, Revision) else _local(source, "HEAD")
     except BadInput:
         return {}
-    if _git(at.repository, "rev-parse", "--is-shallow-repository").strip() != b"false":
+    if git(at.repository, "rev-parse", "--is-shallow-repository").strip() != b"false":
         return {}
     paths = {name: (at.inside / name).as_posix() for name in names}
     log = ("--literal-pathspecs", "log", "-z", "--format=%at", "--name-status", "-M100%", "--full-diff", "--root")
     plain = ("--no-follow", "--no-show-signature", "--topo-order", at.commit, "--")
     for scope in (at.inside.as_posix(), "."):
         wanted, times, time = {path: name for name, path in paths.items()}, {}, 0
-        words = iter(os.fsdecode(_git(at.repository, *log, *plain, scope)).split("\0"))
+        words = iter(os.fsdecode(git(at.repository, *log, *plain, scope)).split("\0"))
         for word in filter(None, map(str.strip, words)):
             if word.isdigit():
                 time = int(word)
@@ -138,7 +138,7 @@ def last_changed(source: Path | Revision, names: Iterable[str]) -> dict[str, int
 def _local(path: Path, revision: str) -> Revision:
     nearest = next(folder for folder in (path, *path.parents) if folder.is_dir())
     try:
-        top = Path(os.fsdecode(_git(nearest, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()
+        top = Path(os.fsdecode(git(nearest, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()
     except BadInput as error:
         raise BadInput(path, f"@{revision} needs a git repository here", error) from error
     if not (commit := _commit(top, revision)):
@@ -149,7 +149,7 @@ def _local(path: Path, revision: str) -> Revision:
 
 def _commit(repository: Path, revision: str) -> str:
     words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return _git(repository, *words, missing_ok=True).decode().strip()
+    return git(repository, *words, missing_ok=True).decode().strip()
 
 
 def _fetch(url: str, revision: str) -> tuple[Path, str]:
@@ -159,11 +159,11 @@ def _fetch(url: str, revision: str) -> tuple[Path, str]:
     clone = _cache() / "clones" / digest(url)[:16] / name
     clone.mkdir(parents=True, exist_ok=True)
     with FileLock(clone.parent / ".lock"):
-        _git(clone, "init", "--bare", "--quiet")
+        git(clone, "init", "--bare", "--quiet")
         if _commit(clone, revision) == revision:
             return clone, revision
         try:
-            _git(clone, "fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", url, revision)
+            git(clone, "fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", url, revision)
         except BadInput as error:
             raise BadInput(url, f"{error} Check the URL, and name a branch, a tag or a full commit hash.") from error
         return clone, _commit(clone, "FETCH_HEAD")
@@ -171,12 +171,12 @@ def _fetch(url: str, revision: str) -> tuple[Path, str]:
 
 def _export(repository: Path, tree: str, copy: Path, origin: str) -> None:
     """Links are made last, so that nothing is written through one. Submodules are left out."""
-    rows = (os.fsdecode(row).split("\t", 1) for row in _git(repository, "ls-tree", "-rlz", tree).split(b"\0") if row)
+    rows = (os.fsdecode(row).split("\t", 1) for row in git(repository, "ls-tree", "-rlz", tree).split(b"\0") if row)
     blobs = [(*facts.split(), name) for facts, name in rows if " blob " in facts]
     blobs.sort(key=lambda blob: blob[0] == _LINK)
     if len(blobs) > MAX_FILES or sum(int(blob[3]) for blob in blobs) > MAX_BYTES:
         raise BadInput(origin, f"this is more than {MAX_FILES:,} files or {MAX_BYTES // MIB} MiB. Name a part of it.")
-    data = _git(repository, "cat-file", "--batch", given="".join(f"{blob[2]}\n" for blob in blobs).encode())
+    data = git(repository, "cat-file", "--batch", given="".join(f"{blob[2]}\n" for blob in blobs).encode())
     try:
         copy.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=copy.parent) as scratch:
@@ -205,7 +205,7 @@ def _cache() -> Path:
     return user_cache_path("dokimi").resolve() / "git"
 
 
-def _git(folder: Path, *words: str, given: bytes = b"", missing_ok: bool = False) -> bytes:
+def git(folder: Path, *words: str, given: bytes = b"", missing_ok: bool = False) -> bytes:
     """The variables that a git hook inherits would point git at another repository."""
     env = {name: text for name, text in os.environ.items() if not re.fullmatch("GIT_(DIR|WORK_TREE|INDEX_FILE)", name)}
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
