@@ -8,7 +8,6 @@ from dokimi.core.result import ArmResult, Check, Comparison, GateResult, Run
 from dokimi.report import numbers, verdicts
 from dokimi.report.pairs import Added, Pairs
 from dokimi.stats.verdicts import MOST_LOST
-from dokimi.stats.verdicts import MOST_LOST
 
 
 def gated(run: Run, gate: Gate | None) -> Run:
@@ -50,8 +49,6 @@ def _loss(c: Comparison, margin: float) -> tuple[bool, str]:
     """A census has no interval, and is judged on its delta."""
     if c.delta is None or c.verdict == "incomplete":
         return False, "Too much is missing to tell."
-    if c.unsure_share > MOST_LOST and c.verdict == "inconclusive":
-        return False, f"The judge could not tell {c.unsure_share:.0%} of the pairs apart, so a loss could lie hidden."
     if c.unsure_share > MOST_LOST and c.verdict != "helps":
         return False, f"The judge could not tell on {c.unsure_share:.0%} of the pairs, which could hide a loss."
     low = round((c.ci[0] if c.ci else c.delta) - (c.delta - c.bounds[0] if c.bounds else 0), 9)
