@@ -1,0 +1,175 @@
+"""The study's findings: for a terminal, as novelty.json, and as a page that annotates the artifact."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+import orjson
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from dokimi.content.atoms import Atom
+from dokimi.content.spans import Span
+from dokimi.core.chat import Json, count_tokens
+from dokimi.core.record import Record
+from dokimi.core.result import Table, Verdict
+from dokimi.report import numbers, page, verdicts
+from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, from_table
+from dokimi.report.folder import write_files
+from dokimi.report.text import safe
+from dokimi.stats.novelty import CLASSES, UNMEASURED, is_right, shares
+from dokimi.studies.novelty.shorten import Evidence
+from dokimi.studies.novelty.study import SUMMARY, VERSIONS, VIEW, Outcome
+
+FORMAT = 1
+MOST_TERMS = 12
+ADVICE = {
+    "degraded": "Right without the text, wrong with it. Check the text.",
+    "added": "Wrong without the text, right with it. Keep it.",
+    UNMEASURED: "An answer or a grade is missing.",
+    "still_missing": "Wrong either way. Say it more plainly.",
+    "redundant": "Right either way. It can go.",
+}
+"""A span takes the first of these that any of its atoms has."""
+_CHECKED: dict[str | None, tuple[Verdict | Literal["no_worse"], str]] = {
+    "no_worse": ("no_worse", "is no worse than the original: any loss is within {margin:g} points"),
+    "worse": ("hurts", "is worse than the original"),
+    "inconclusive": ("inconclusive", "is not shown to be no worse: a loss of over {margin:g} points is possible"),
+    "incomplete": ("incomplete", "cannot be compared with the original: too much is missing"),
+}
+_INLINE = MarkdownIt("zero").enable(["backticks", "emphasis", "escape"])
+"""No links, images or HTML: the artifact's text stays text."""
+
+
+def findings(outcome: Outcome) -> Iterator[Block]:
+    if outcome.probes:
+        result = outcome.probes.result
+        yield verdicts.finding(result.comparisons[0], result)
+        if problems := [*([result.stopped.detail] if result.stopped else []), *result.warnings]:
+            yield Bullets(problems, "warning")
+
+
+def shortening(outcome: Outcome) -> Iterator[Block]:
+    if not outcome.versions or not outcome.evidence:
+        return
+    original, rows = outcome.versions[0], []
+    for version in outcome.versions:
+        over = version.budget and version.size > version.budget * original.size
+        notes = ["chosen"] * (version is outcome.chosen) + ["over budget"] * bool(over)
+        notes += [f"cuts {numbers.counted(version.lost, 'atom')} that may be needed"] * bool(version.lost)
+        axes = ("none" if share is None else f"{numbers.beside(share, 100, 0)}%" for share in version.axes.values())
+        rows.append([version.name, f"{version.size:,}", *axes, "; ".join(notes)])
+    yield Heading("Shorter versions")
+    yield Grid(["version", "size", *original.axes, "note"], rows, range(1, 7))
+    rule = "Protected text, and text that no atom tests, is never cut."
+    yield Paragraph(f"Each is in {VERSIONS}/. Size is in rough tokens. {rule}", "muted")
+    if not outcome.chosen:
+        yield Paragraph("Nothing can be cut: all the text is protected or untested.", "warning")
+    elif not outcome.check:
+        probed = set(outcome.evidence.classes.values()) != {UNMEASURED}
+        basis = "" if probed else " The store holds no probes for this model, so all atoms count the same."
+        yield Paragraph(f"No version has been tested against the original.{basis}", "warning")
+    else:
+        result, (verdict, words) = outcome.check.result, _CHECKED[outcome.verdict]
+        plain, saved = verdicts.finding(result.comparisons[0], result), 100 - (outcome.chosen.axes["tokens"] or 0)
+        subject = f"On {result.comparisons[0].model}, version {outcome.chosen.name} ({saved:.0f}% shorter)"
+        remarks = [*plain.remarks[: 1 if verdict == "no_worse" else None]]
+        remarks += [result.stopped.detail] if result.stopped else []
+        remarks.append("Both answered afresh, to each atom's paraphrase if it has one. Only atoms were tested.")
+        yield Finding(verdict, f"{subject} {words.format(margin=result.margin)}.", plain.figures, remarks)
+
+
+def attribution(evidence: Evidence) -> list[Table]:
+    """By topic, which is the nearest heading, and by the terms that several atoms share."""
+    from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+    def terms(atom: Atom) -> set[str]:
+        return set(re.findall(r"[^\W\d]\w{2,}", atom.statement.casefold())) - set(STOPWORDS_EN_PLUS)
+
+    topics = _tally(evidence, lambda atom: [atom.topic or "(no heading)"])
+    shared = {term: n for term, n in _tally(evidence, terms).items() if 1 < n.total() <= len(evidence.atoms) / 2}
+    telling = sorted(shared, key=lambda term: (-shared[term]["added"] - shared[term]["degraded"], term))[:MOST_TERMS]
+    names = [*CLASSES.values(), *[UNMEASURED] * (UNMEASURED in evidence.classes.values())]
+    return [
+        Table(
+            title=f"By {noun}",
+            columns=[noun, *map(verdicts.label, names)],
+            rows=[[group, *(counts[name] for name in names)] for group, counts in groups.items()],
+        )
+        for noun, groups in (("topic", topics), ("term", {term: shared[term] for term in telling}))
+        if groups and shares(list(evidence.classes.values()))["added"][1]
+    ]
+
+
+def _tally(evidence: Evidence, groups: Callable[[Atom], Iterable[str]]) -> dict[str, Counter[str]]:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for atom in evidence.atoms:
+        for group in groups(atom):
+            counts[group][evidence.classes[atom.id]] += 1
+    return counts
+
+
+def describe(outcome: Outcome, evidence: Evidence) -> Iterator[Block]:
+    yield Heading(f"Novelty of {evidence.artifact.name}")
+    yield from findings(outcome)
+    for table in outcome.probes.result.tables if outcome.probes else ():
+        yield from from_table(table)
+    if untested := sum(span_class(evidence, span) == "untested" for span in evidence.artifact.spans):
+        yield Paragraph(f"No atom tests {numbers.counted(untested, 'span')}. If that text is new, extract again.")
+    yield from shortening(outcome)
+
+
+def span_class(evidence: Evidence, span: Span) -> str:
+    found = evidence.classes_of(span)
+    other = "filler" if span.id in evidence.filler else "frame" if span.kind.startswith(("head", "table_h")) else None
+    return next((name for name in ADVICE if name in found), other or "untested")
+
+
+def write_view(outcome: Outcome, evidence: Evidence) -> None:
+    artifact, tables, cut = evidence.artifact, attribution(evidence), outcome.chosen.cut if outcome.chosen else ()
+    found, answers = shares(list(evidence.classes.values())), defaultdict[str, list[Record]](list)
+    for record in outcome.records:
+        answers[record.item].append(record)
+    rows: list[Json] = [
+        {"id": span.id, "file": span.file, "text": span.text, "tokens": count_tokens(span.text)}
+        | {"class": span_class(evidence, span), "protection": span.protection, "cut": span.id in cut}
+        | {"atom_ids": [atom.id for atom in evidence.by_span.get(span.id, ())]}
+        for span in artifact.spans
+    ]
+    html = page.render(
+        f"Novelty of {artifact.name}",
+        findings(outcome),
+        "novelty.html",
+        outcome=outcome,
+        evidence=evidence,
+        shares=found,
+        advice=ADVICE,
+        rows=list(zip(artifact.spans, rows, strict=True)),
+        kinds=Counter(row["class"] for row in rows if row["class"] != "frame"),
+        answers=answers,
+        is_right=is_right,
+        inline=_inline,
+        shortening=list(shortening(outcome)),
+        attribution=[block for table in tables for block in from_table(table)],
+    )
+    summary = {
+        "format": FORMAT,
+        "artifact": artifact.name,
+        "model": outcome.probes and outcome.probes.result.comparisons[0].model,
+        "classes": {name: {"atoms": n, "share": share} for name, (n, share) in found.items()},
+        "atoms": evidence.classes,
+        "spans": rows,
+        "attribution": tables,
+        "versions": [{"name": v.name, "budget": v.budget, "size": v.size, **v.axes} for v in outcome.versions],
+        "chosen": outcome.chosen and outcome.chosen.name,
+        "check": outcome.check and {"verdict": outcome.verdict, "comparison": outcome.check.result.comparisons[0]},
+        "calls": outcome.calls,
+        "cost_usd": outcome.cost_usd,
+    }
+    data = orjson.dumps(summary, lambda part: part.model_dump(), orjson.OPT_INDENT_2)
+    write_files(outcome.folder, {VIEW: [html.encode()], SUMMARY: [data, b"\n"]})
+
+
+def _inline(text: str) -> Markup:
+    return Markup(_INLINE.renderInline(safe(re.sub(r"^(?:#+|[-*+])\s+", "", text))))
