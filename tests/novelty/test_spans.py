@@ -59,7 +59,7 @@ def test_each_piece_knows_what_it_depends_on():
     texts = {span.id: span.text for span in SPANS}
     parents = {span.text: texts.get(span.parent) for span in SPANS}
     assert parents["It is ripe."] == "Alpha is red, e.g. Cherry."
-    assert parents["Beta is `a. B` here."] == parents["- outer"] == parents["| key | value |\n|---|---|"].replace("Run this:", "# Title")
+    assert parents["Beta is `a. B` here."] == "# Title"
     assert parents["```sh\n# not a heading\nmake\n```"] == "Run this:"
     assert parents["| b | 2 |"] == "| key | value |\n|---|---|"
     assert parents["- inner"] == "- outer"

@@ -71,7 +71,7 @@ def tree(root="kiwi"):
     return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}
 
 
-def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(novelty, provider, visit):  # noqa: F811
+def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(novelty, provider):
     before = tree()
     novelty("kiwi", "--plan")
     assert not provider.requests
@@ -82,7 +82,11 @@ def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(nov
     assert (found["chosen"], found["check"]["verdict"]) == ("lean", "no_worse")
     versions = {version["name"]: version for version in found["versions"]}
     assert versions["75"]["tokens"] <= 75 and versions["50"]["tokens"] <= 50
-    assert (versions["lean"]["knowledge"], versions["lean"]["routing"], versions["original"]["routing"]) == (41, 41, 100)
+    assert (versions["lean"]["knowledge"], versions["lean"]["routing"], versions["original"]["routing"]) == (
+        41,
+        41,
+        100,
+    )
     assert versions["lean"]["value"] == pytest.approx(100 * 36.1 / 41.8)
     for name in ("75", "50", "lean"):
         skill = read_skill(Path(f"out/versions/{name}/kiwi")).skill
@@ -91,16 +95,6 @@ def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(nov
     assert tree() == before
     assert found["calls"] == len(provider.requests)
     assert novelty("kiwi")["calls"] == 0
-
-    page = visit(Path("out/novelty.html").resolve(), viewport={"width": 390, "height": 800})
-    assert page.locator(".tile > b").all_inner_texts() == ["30%", "58%", "2%", "10%"]
-    assert page.locator(".finding.no_worse").count() == 1
-    assert "<script>alert(1)</script>" in page.locator(".case.untested").inner_text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page.get_by_label("Degraded").check(force=True)
-    assert page.locator("details.case.cut:visible").count() == page.locator("details.case:visible").count() == 2
-    page.locator("details.case:visible summary").first.click()
-    assert page.locator(".side .badge:visible").all_inner_texts() == ["right", "wrong"]
 
 
 def test_the_check_is_not_scored_on_the_samples_that_chose_the_version(novelty, provider):
@@ -193,3 +187,17 @@ def test_a_failed_extraction_writes_no_atoms(novelty, provider):
     with pytest.raises(Halt):
         novelty("kiwi")
     assert not Path("out/atoms.json").exists() and set(provider.counts()) == {"judge"}
+
+
+def test_the_view_in_a_browser(dokimi, novelty, provider, visit):  # noqa: F811
+    """It comes last, since the browser's event loop stays until the module ends."""
+    dokimi.run("novelty", "kiwi", *provider.model(), *provider.judge())
+    page = visit(Path("out1/novelty.html").resolve(), viewport={"width": 390, "height": 800})
+    assert page.locator(".tile > b").all_inner_texts() == ["30%", "58%", "2%", "10%"]
+    assert page.locator(".finding.no_worse").count() == 1
+    assert "<script>alert(1)</script>" in page.locator(".case.untested").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_label("Degraded").check(force=True)
+    assert page.locator("details.case.cut:visible").count() == page.locator("details.case:visible").count() == 2
+    page.locator("details.case:visible summary").first.click()
+    assert page.locator(".side .badge:visible").all_inner_texts() == ["right", "wrong"]

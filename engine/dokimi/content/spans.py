@@ -1,5 +1,6 @@
 """Markdown as spans: the smallest pieces that can be credited with a claim, or cut."""
 
+import math
 import posixpath
 import re
 from bisect import bisect_right
@@ -75,8 +76,8 @@ def split(texts: Mapping[str, str]) -> list[Span]:
             path = tuple(span.text.strip("#=- \n") for _, span in above if span.kind == "heading")
             name, protection = f"s{len(spans) + 1:04}", tuple(dict.fromkeys(reasons))
             spans.append(Span(name, file, kind, start, end, words, path, protection, parent.id if parent else None))
-            leads = kind == "sentence" and words.rstrip("*_").endswith(":")
-            above.append((depth if leads or kind != "sentence" else 99, spans[-1]))
+            closed = kind == "code" or (kind == "sentence" and words.endswith("."))
+            above.append((math.inf if closed else depth, spans[-1]))
     return spans
 
 
@@ -97,9 +98,9 @@ def _pieces(text: str) -> Iterator[tuple[str, float, int, int]]:
             yield "heading", int(token.tag[1]), start, end
         elif token.type == "thead_open":
             end = min(lines[token.map[1] + 1], len(text))
-            yield "table_header", depth, start, end
+            yield "table_header", depth + 1, start, end
         elif token.type == "tr_open":
-            yield "table_row", depth, start, end
+            yield "table_row", depth + 1, start, end
         elif token.type in _BLOCKS:
             yield _BLOCKS[token.type], depth + 0.5, start, end
         elif token.type == "paragraph_open" and token.level:

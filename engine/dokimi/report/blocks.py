@@ -41,7 +41,7 @@ class Grid:
 class Finding:
     """One comparison: what it shows, the figures behind that, and what to make of them."""
 
-    verdict: Verdict | None
+    verdict: Verdict | Literal["no_worse"] | None
     headline: str
     figures: str
     remarks: Sequence[str]

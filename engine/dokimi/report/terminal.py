@@ -22,6 +22,7 @@ MAX_PROSE_WIDTH = 100
 _CI_COMMAND = re.compile(r"^\s*(?=::)|##(?=(?:vso)?\[)")
 _TONES = {"plain": "", "muted": "dim", "warning": "yellow"}
 _VERDICTS = {"helps": "green", "hurts": "red", "no_effect": "blue", "inconclusive": "yellow", "incomplete": "magenta"}
+_VERDICTS["no_worse"] = _VERDICTS["helps"]
 
 
 def show(run: Run, console: Console) -> None:

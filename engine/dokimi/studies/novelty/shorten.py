@@ -132,14 +132,13 @@ def _score(evidence: Evidence, name: str, budget: float | None, cut: set[str], r
 
 
 def _routed(version: Artifact, atoms: Sequence[Atom], rivals: Sequence[str]) -> int:
-    """The questions that a keyword search leads to this version's description, or to the text that answers them."""
-    card = f"{version.name}: {version.description}"
-    texts = [card, *(span.text for span in version.spans if span.kind != "heading"), *rivals]
-    index = Index(Document("", f"`{flat(text)}`") for text in texts)
+    """The questions that a keyword search over this version and its rivals leads to the text that answers them."""
+    texts = [*(span.text for span in version.spans if span.kind != "heading"), *rivals]
+    index = Index(Document("", f"`{flat(text)}`") for text in texts or ["-"])
 
     def routed(atom: Atom) -> bool:
         best = flat(" ".join(index.search(atom.wordings[0], 1)))
         own = [span.text for source in atom.sources for span in version.finder.find(source)]
-        return any(flat(text)[:200] in best for text in (card, *own))
+        return any(flat(text)[:200] in best for text in own)
 
     return sum(map(routed, atoms))
