@@ -198,6 +198,7 @@ def recompute(records: Sequence[Record], result: Result) -> Result:
             subject=arm.subject,
             harness=arm.harness,
             notes=arm.notes,
+            design=result.design,
         )
         for name, arm in result.arms.items()
     }
@@ -214,7 +215,9 @@ def recompute(records: Sequence[Record], result: Result) -> Result:
     return result.model_copy(update={"arms": arms, "comparisons": comparisons, "families": families})
 
 
-def summarize_arm(records: Sequence[Record], *, subject: str, harness: str, notes: Sequence[str]) -> ArmResult:
+def summarize_arm(
+    records: Sequence[Record], *, subject: str, harness: str, notes: Sequence[str], design: Design = "paired"
+) -> ArmResult:
     """One arm's figures. Its mean is over items, with each item's trials averaged first."""
     records = sorted(records, key=lambda record: (record.item, record.trial))
     scores = Scores(records)
@@ -223,7 +226,7 @@ def summarize_arm(records: Sequence[Record], *, subject: str, harness: str, note
     causes = Counter(r.missing.cause if r.missing else "unfinished" for r in records if r.grade is None)
     return ArmResult(
         mean=sample.mean if sample.items else None,
-        ci=mean_interval(sample) if sample.items else None,
+        ci=mean_interval(sample) if sample.items and design != "census" else None,
         cells=len(records),
         scored=sum(record.score is not None for record in records),
         missing=causes.total(),

@@ -33,7 +33,11 @@ def conclude(
         drop_undelivered(arm.context, by_arm[name])
     arms = {
         name: summarize_arm(
-            by_arm[name], subject=arm.subject, harness=arm.context.harness.label, notes=arm.context.notes
+            by_arm[name],
+            subject=arm.subject,
+            harness=arm.context.harness.label,
+            notes=arm.context.notes,
+            design=plan.design,
         )
         for name, arm in plan.arms.items()
     }
