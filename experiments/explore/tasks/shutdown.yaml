@@ -1,0 +1,4 @@
+id: shutdown
+query: What makes a worker stop on SIGTERM?
+references:
+  - {path: parcel/worker.py, lines: [12, 14]}
