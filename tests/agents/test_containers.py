@@ -17,13 +17,18 @@ TEST = "if grep -q 7431 /app/port; then echo 1; else echo 0; fi > /logs/verifier
 
 
 @pytest.fixture
-def task(dokimi, engine):
+def port(dokimi):
     dokimi.write("port/task.toml", f'[environment]\ndocker_image = "{IMAGE}"\nworkdir = "/app"\n')
     dokimi.write("port/instruction.md", "Write the port to /app/port.")
     dokimi.write("port/tests/test.sh", f"#!/bin/sh\n{TEST}")
     dokimi.write("port/solution/solve.sh", "#!/bin/sh\necho 7431 > /app/port\n")
     dokimi.write("kiwi/SKILL.md", skill("kiwi"))
-    return ["suite=tasks", "suite.path=port", "+suite.sandbox={kind:docker,network:host}", "suite.precheck=false"]
+    return ["suite=tasks", "suite.path=port", "suite.precheck=false"]
+
+
+@pytest.fixture
+def task(port, engine):
+    return [*port, "+suite.sandbox={kind:docker,network:host}"]
 
 
 def solve(request):
@@ -44,6 +49,18 @@ def test_the_hosts_cli_solves_a_task_with_the_skill_and_its_key_is_not_stored(do
     assert "reward.txt" not in sent
     stored = [path for folder in (run.out, dokimi.folder / ".dokimi") for path in folder.rglob("*") if path.is_file()]
     assert not [path for path in stored if KEY.encode() in path.read_bytes()]
+
+
+def test_a_local_task_has_its_own_guidance_and_none_from_the_folders_above(dokimi, provider, cli, port):
+    for name in ("CLAUDE.md", "AGENTS.md"):
+        dokimi.write(f"port/environment/{name}", "OWN-GUIDANCE")
+    for name in ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/a.md", ".git/HEAD"):
+        dokimi.write(f"tmp/{name}", "OUTER-GUIDANCE")
+    provider.script = lambda r: streamed(r, "Done.", calls=[] if results(r) else [shell(r, "echo 7431 > port")])
+    run = dokimi.run(*port, *cli, "suite.sandbox=local", env={"TMPDIR": str(dokimi.folder / "tmp")})
+    assert run.cells[0]["score"] == 100
+    assert "OWN-GUIDANCE" in json.dumps(provider.requests)
+    assert "OUTER-GUIDANCE" not in json.dumps(provider.requests)
 
 
 def test_a_skill_that_the_task_itself_holds_is_noticed(dokimi, provider, cli, task):

@@ -169,6 +169,13 @@ def test_an_endless_agent_is_ended_by_the_budget_and_not_graded(dokimi, provider
 
 
 @pytest.mark.parametrize("kind", ["codex"])
+def test_settings_reach_the_cli(dokimi, provider, asked):
+    provider.script = follows_the_skill
+    dokimi.run(*asked, ARM, "+harness.settings.features.omit_skill_descriptions=false")
+    assert "kiwi: Use for service ports." in json.dumps(provider.requests)
+
+
+@pytest.mark.parametrize("kind", ["codex"])
 def test_a_skill_that_the_cli_does_not_offer_is_a_failure(dokimi, provider, asked):
     dokimi.write("kiwi/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
     provider.script = follows_the_skill

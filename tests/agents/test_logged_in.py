@@ -33,7 +33,8 @@ def test_as_the_model_it_gets_the_arm_and_nothing_of_the_users(kind, dokimi, pro
     provider.script = answer
     run = dokimi.run(*world.write(dokimi, 1), f"model={kind}", f"model.program={logged_in}")
     assert [cell["score"] for cell in run.cells] == [0, 100]
-    assert run.result["arms"]["skill"]["answering"]["input_tokens"] == 200
+    used = run.result["arms"]["skill"]["answering"]
+    assert (used["calls"], used["input_tokens"], used["output_tokens"]) == (2, 200, 40)
     assert run.result["cost_usd"] is None
     sent = json.dumps(provider.requests)
     assert not [word for word in ("PRIVATE-GUIDANCE", "private-skill", "RAN-2") if word in sent]

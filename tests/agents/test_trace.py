@@ -84,7 +84,7 @@ def test_damaged_lines_are_counted(figures):
     ("content", "message"),
     [
         ("", "no model call"),
-        (lines(SESSION[:1]), "no model call"),
+        (lines([SESSION[0], reply("m1", 0)]), "no model call"),
         (json.dumps(SESSION, indent=2), "one JSON object on each line"),
         (lines(SESSION).encode("utf-16"), "UTF-16"),
     ],

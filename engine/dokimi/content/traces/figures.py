@@ -53,8 +53,8 @@ class Figures(Part):
 
 def measure(trace: Trace, window: int | None = None) -> Figures:
     # A subagent's own transcript has no other conversation.
-    main = [call for call in trace.main if call.usage.input is not None] or trace.calls
-    contexts = [call.usage.input for call in main if call.usage.input is not None]
+    main = [call for call in trace.main if call.usage.input] or trace.calls
+    contexts = [call.usage.input for call in main if call.usage.input]
     uses = [use for call in trace.main or trace.calls for use in call.uses]
     counted = trace.totals or [call.usage for call in trace.calls if call.usage.input is not None]
     total, window = sum(counted, Usage()), window or trace.window

@@ -22,7 +22,7 @@ def read_trace(path: Path) -> Trace:
     lines = data.splitlines()
     for trace in (ClaudeTrace(), CodexTrace()):
         trace.read(lines)
-        if any(call.usage.input is not None for call in trace.calls):
+        if any(call.usage.input for call in trace.calls):
             return trace
     if trace.unreadable * 2 > len(lines):
         raise BadInput(path, f"this is not a log with one JSON object on each line. {_WHAT}")

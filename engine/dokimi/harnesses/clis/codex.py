@@ -16,7 +16,7 @@ from dokimi.core.chat import Json
 from dokimi.core.context import Skill
 from dokimi.core.errors import BadInput, Halt
 from dokimi.core.workspace import SCRATCH
-from dokimi.harnesses.clis.driver import Driver, Launch, Start, merged
+from dokimi.harnesses.clis.driver import HOME, Driver, Launch, Start, merged
 
 KEY = "DOKIMI_CODEX_KEY"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -50,7 +50,7 @@ _OUTCOMES = {
 }
 _CAUSES = {
     "quota": r"quota exceeded|usage limit|status:? 402|out of credits",
-    "auth": r"status:? 40[13]|(?:log|sign) ?(?:in|out)",
+    "auth": r"status:? 40[13]|\b(?:log|sign) ?(?:in|out)\b",
     "not_found": r"status:? 40[45]|model.not.found|model is not supported",
     "rate_limit": r"status:? 429|rate limit",
     "request_refused": r"status:? 4(?:00|13|22)|invalid_request",
@@ -145,8 +145,12 @@ def _rights(launch: Launch, home: str) -> Json:
     if launch.rights == "container":
         return {"sandbox_mode": "danger-full-access"}
     if launch.rights == "host":
-        writable = {"network_access": True, "writable_roots": [str(Path(home).parents[1])]}
-        return {"sandbox_mode": "workspace-write", "sandbox_workspace_write": writable}
+        root = Path(home).parents[1]
+        writable = {"network_access": True, "writable_roots": [str(root)]}
+        rights: Json = {"sandbox_mode": "workspace-write", "sandbox_workspace_write": writable}
+        # A repository around the workspace would pass for the project, and bring its guidance and skills.
+        enclosed = any((up / ".git").exists() for up in root.parents)
+        return rights | ({"project_root_markers": [".git", HOME.lstrip("/")]} if enclosed else {})
     # Codex's own read-only mode reads the whole disk, the answer key included.
     program = Path(launch.program)
     own = program.parents[1] if (program.parents[1] / "codex-package.json").exists() else program

@@ -39,12 +39,7 @@ _OUTCOMES = {
     "agent_error": r"^NonZeroAgentExit",
 }
 """The subject's failures, by Harbor's class of error. Any other error is the instrument's."""
-_HALTS = {
-    "auth": r"Authentication",
-    "not_found": r"ModelNotFound",
-    "quota": r"UsageLimit",
-    "unsupported": r"does not support skills",
-}
+_HALTS = {"auth": r"Authentication", "not_found": r"ModelNotFound", "quota": r"UsageLimit"}
 
 
 def stage_trial(folder: Path, stage: TaskStage, skills: Sequence[Skill], agent: Json, texts: Sequence[str]) -> Json:
@@ -172,8 +167,10 @@ class Trial:
         for error in filter(None, (part.get("exception_info") for part in self._parts)):
             kind = error["exception_type"]
             detail = f"Harbor said: {kind}: {' '.join(error['exception_message'].split())[-500:]}"
-            if cause := next((name for name, signs in _HALTS.items() if re.search(signs, detail)), None):
+            if cause := next((name for name, signs in _HALTS.items() if re.search(signs, kind)), None):
                 raise Halt(cause, detail)
+            if kind == "ValueError" and "does not support skills" in detail:
+                raise Halt("unsupported", f"{detail} Choose another agent.")
             outcome = next((name for name, signs in _OUTCOMES.items() if re.search(signs, kind)), "")
             # An agent that failed before its model said anything was not put to the test.
             if not outcome or (outcome == "agent_error" and not (self._trace.calls or self.usage.output)):
