@@ -53,6 +53,7 @@ def test_readability_is_of_english_prose_alone():
     assert read_prose(GOOD).grade() == pytest.approx(0.39 * 10 + 11.8 - 15.59)
     assert read_prose(GOOD.replace("shown", "internationalization " * 99)).grade() == read_prose(GOOD).grade()
     assert read_prose("Organizational interoperability necessitates standardization " * 9).grade() > 18
+    assert read_prose("cafe\u0301s").words == read_prose("caf\u00e9s").words
     assert read_prose("Кошка сидит на ковре. " * 20).grade() is read_prose("Too short.").grade() is None
 
 

@@ -1,6 +1,7 @@
 """What a Markdown page is made of, and how hard its prose is to read."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
@@ -70,7 +71,7 @@ def read_prose(text: str) -> Prose:
             table = _TABLE.search(token.content)
             prose.shows |= bool(table)
             plain = _MARKUP.sub(" ", _CODE.sub("code", token.content[: table.start() if table else None])).lower()
-            if words := _WORD.findall(plain):
+            if words := _WORD.findall(unicodedata.normalize("NFC", plain)):
                 prose.words.update(words)
                 prose.sentences += 1 + len(_STOP.findall(plain))
         prose.shows |= token.type in ("fence", "code_block")
