@@ -43,10 +43,10 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
         yield Bullets(notes)
     yield from cost(forecast)
     yield from power.looks(plan, forecast)
-    yield from _limits(experiment.budget, forecast.total, len(forecast.looks) > 1)
+    yield from limits(experiment.budget, forecast.total, len(forecast.looks) > 1)
     if forecast.sizing:
         yield from power.power(plan, forecast.sizing)
-    yield from _needs(plan.outlines)
+    yield from needs(plan.outlines)
     if warnings := [*plan.warnings, *forecast.warnings]:
         yield Heading("Warnings")
         yield Bullets(warnings, "warning")
@@ -68,8 +68,8 @@ def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> 
         "each. Tokens are rough guesses. Plan one job to see its arms and its power.",
         "muted",
     )
-    yield from _limits(plans[0].experiment.budget, total, at_most=True)
-    yield from _needs([outline for plan in plans for outline in plan.outlines])
+    yield from limits(plans[0].experiment.budget, total, at_most=True)
+    yield from needs([outline for plan in plans for outline in plan.outlines])
     problems = [f"{job.label} cannot run: {job.problem}" for job, found in jobs if not found]
     if warnings := [*problems, *dict.fromkeys(warning for plan in plans for warning in plan.warnings)]:
         yield Heading("Warnings")
@@ -95,14 +95,14 @@ def cost(forecast: Forecast) -> Iterator[Block]:
     )
 
 
-def _limits(budget: Budget, total: Usage, at_most: bool) -> Iterator[Block]:
+def limits(budget: Budget, total: Usage, at_most: bool) -> Iterator[Block]:
     would = "could" if at_most else "would"
     for key, limit, need in (("calls", budget.calls, total.calls), ("usd", budget.usd, total.cost_usd)):
         if limit is not None and need is not None and need > limit:
             yield Paragraph(f"This is more than budget.{key}={limit:g}, so the run {would} be cut short.", "warning")
 
 
-def _needs(outlines: Sequence[Outline]) -> Iterator[Block]:
+def needs(outlines: Sequence[Outline]) -> Iterator[Block]:
     unset = unset_variables(outlines)
     names = sorted({name for outline in outlines for name in (*outline.variables, *outline.optional_variables)})
     commands = list(dict.fromkeys(command for outline in outlines for command in outline.commands))
