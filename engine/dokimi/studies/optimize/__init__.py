@@ -1,0 +1,1 @@
+"""Improving a skill against a frozen evaluation that the optimiser cannot see."""

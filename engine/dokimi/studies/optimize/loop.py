@@ -1,0 +1,250 @@
+"""One command of a campaign: from the probe's worst failure to a pull request."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dokimi.core.chat import Usage
+from dokimi.core.errors import BadInput
+from dokimi.core.experiment import Budget, Settings
+from dokimi.core.files import read_files
+from dokimi.core.workspace import Secrets, Stage
+from dokimi.report import numbers
+from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from dokimi.report.plan import limits, needs
+from dokimi.run.budget import unbounded
+from dokimi.run.forecast import check_ready, preview
+from dokimi.run.plan import unset_variables
+from dokimi.run.session import Session
+from dokimi.studies.optimize import gates, repository, review
+from dokimi.studies.optimize.agents import MOST_REFERENCES, Agents, Optimizer
+from dokimi.studies.optimize.bundle import Version, fault, quoting
+from dokimi.studies.optimize.campaign import check_frozen, items, only_use
+from dokimi.studies.optimize.measure import measure, planned
+from dokimi.studies.optimize.references import Reference, read_catalogs
+from dokimi.studies.optimize.state import Candidate, Issue, Pull, State, home
+
+_log = logging.getLogger("dokimi")
+_UNTESTED = (
+    "The runner gave no result for each item, so the gain was not tested for significance. "
+    "An edit that changes nothing often clears such a gate. Have the runner write `traces`."
+)
+
+
+def settings(state: State, optimizer: Optimizer) -> Settings:
+    """A manifest's own limits hold where the command sets none."""
+    manifest = state.current().splits["probe"].experiment or {}
+    budget = Budget(**manifest.get("budget", {}) | optimizer.budget.model_dump(exclude_none=True))
+    concurrency = optimizer.concurrency or manifest.get("concurrency")
+    return Settings(store=state.folder / "store.db", budget=budget, concurrency=concurrency)
+
+
+async def measure_split(session: Session, state: State, split: str, pull: Pull | None) -> str:
+    campaign = state.current()
+    check_frozen(campaign)
+    if split not in campaign.splits:
+        raise BadInput(campaign.eval_repo, f"there is no {split} split. Add one, and start a new campaign.")
+    version = Version(repository.at(state.skill, pull.commit) if pull else repository.clean_head(state.skill))
+
+    async def in_words() -> str:
+        [found] = await measure(session, state, split, version)
+        failures = f" Failures: {numbers.tally(found.failures)}." if found.failures else ""
+        return f"{version.base.commit[:12]} scores {found.score:.1f} on {found.attempts:,} {split} attempts.{failures}"
+
+    if split != "test":
+        return await in_words()
+    if experiment := campaign.splits[split].experiment:  # A missing key must not cost the split.
+        with planned(experiment, session.settings, [version]) as plan:
+            check_ready(plan, session.restored(plan))
+    with only_use(campaign.splits[split], version.key):
+        campaign.test = await in_words()
+        state.save()
+    return campaign.test
+
+
+@dataclass
+class Round:
+    """Making one checks all that can be checked for free."""
+
+    state: State
+    optimizer: Optimizer
+
+    def __post_init__(self) -> None:
+        campaign = self.campaign = self.state.current()
+        check_frozen(campaign)
+        self.left = campaign.left
+        if campaign.test or self.left <= 0:
+            why = "its test split is measured" if campaign.test else "all of its candidates are tried"
+            raise BadInput(f"this campaign is over: {why}. Start another, on new questions.")
+        for pull in self.state.pulls:
+            if pull.status == "open":
+                raise BadInput(f"pull request {pull.number} is open. Merge or close it first.")
+        self.original = Version(repository.clean_head(self.state.skill))
+        private = (campaign.eval_repo, home())
+        questions = [item.prompt for item in items(campaign.splits["probe"])]
+        self.catalog = read_catalogs(self.optimizer.catalogs, private)
+        self.agents = Agents(self.optimizer, self.original.bundle(), questions, private)
+        held_out = [item.prompt for name, one in campaign.splits.items() if name != "probe" for item in items(one)]
+        if leak := quoting([*self.agents.bundle, *(one.page("catalog") for one in self.catalog)], held_out):
+            raise BadInput(leak, "it quotes a held-out question, which the optimiser would read. Remove that.")
+        self._exploration = self.agents.exploration(Counter(), self.catalog)
+        self._revision = self.agents.revision(Counter(), [], 1)
+        self.settings = settings(self.state, self.optimizer)
+        priced = self.settings.budget.usd is not None and self.agents.estimate(self._revision).calls
+        if priced and (problem := unbounded(self.optimizer.model)):
+            raise BadInput("budget.usd", problem)
+        self.warnings = [warning for outline in self.optimizer.outlines() for warning in outline.warnings]
+
+    def preview(self) -> Iterator[Block]:
+        steps = [("explore", int(bool(self.catalog)), self.agents.estimate(self._exploration))]
+        steps.append(("revise", self.left, self.agents.estimate(self._revision)))
+        outlines, notes = self.optimizer.outlines(), list(self.warnings)
+        for name in (name for name in ("probe", "pr_val") if name in self.campaign.splits):
+            if experiment := self.campaign.splits[name].experiment:
+                with planned(experiment | {"fresh": True}, self.settings, [self.original]) as plan:
+                    steps.append((f"measure {name}", self.left + 1, preview(plan).total))
+                    outlines += plan.outlines
+            else:
+                notes.append(
+                    f"The runner measures {name} up to {self.left + 1} times, outside the price and the budget."
+                )
+        totals = [(step, str(times), sum([use] * times, Usage())) for step, times, use in steps if times]
+        total = sum((use for _, _, use in totals), Usage())
+        rows = [
+            [*row, f"{use.calls:,}", numbers.dollars(use.cost_usd)] for *row, use in [*totals, ("total", "", total)]
+        ]
+        yield Heading(f"Plan for up to {numbers.counted(self.left, 'candidate')}")
+        yield Grid(["step", "times", "calls", "cost"], [list(map(str, row)) for row in rows], (1, 2, 3))
+        yield Paragraph("A rough guess, if no candidate is selected early and nothing is in the store.", "muted")
+        yield from limits(self.settings.budget, total, at_most=True)
+        yield from needs(outlines)
+        yield Bullets([*notes, *review.too_small(self.campaign)], "warning")
+
+    async def run(self, session: Session) -> tuple[Pull | None, bool]:
+        """The pull request, if a candidate was selected, and whether there was anything to fix."""
+        if unset := unset_variables(self.optimizer.outlines()):
+            raise BadInput(f"the optimiser needs {' and '.join(unset)}. Set that, or choose another model.")
+        desk = self._revision.source
+        assert isinstance(desk, Stage)
+        self.agents.context(self._revision)
+        self.warnings += await self.optimizer.sandbox.ready([desk.environment])
+        for warning in self.warnings:
+            _log.info("warning: %s", warning)
+        [baseline] = await measure(session, self.state, "probe", self.original)
+        if not baseline.failures:
+            return None, False
+        issue = self._issue(*baseline.failures.most_common(1)[0], baseline.attempts)
+        references = await self._explore(session, baseline.failures)
+        for _ in range(self.left):
+            number = len(self.campaign.candidates) + 1
+            _log.info("Revising: candidate %d.", number)
+            item = self.agents.revision(baseline.failures, references, number, self._tried())
+            work = await self.agents.work(session, item, "skill")
+            version = self.original.revised(work.files)
+            candidate = Candidate(number=number, base=self.original.key, verdict="selected")
+            borrowed = [file for reference in references for file in reference.files]
+            if problem := work.fault or fault(version, self.agents.questions, borrowed):
+                candidate.verdict = f"refused: {problem}"
+                _log.info("Candidate %d was %s. The optimiser said: %s", number, candidate.verdict, work.note[-500:])
+            else:
+                await self._gate(session, candidate, version)
+            selected = candidate.verdict == "selected"
+            pull = self._propose(issue, candidate, version, references, work.note) if selected else None
+            self.campaign.candidates.append(candidate)
+            self.state.save()
+            if pull:
+                return pull, True
+        return None, True
+
+    def _issue(self, category: str, count: int, of: int) -> Issue:
+        issues = self.state.issues
+        issue = next((one for one in issues if one.open and one.category == category), None)
+        if not issue:
+            issues.append(issue := Issue(number=len(issues) + 1, category=category, count=count, of=of))
+        issue.count, issue.of = count, of
+        self.state.save()
+        return issue
+
+    async def _explore(self, session: Session, failures: Counter[str]) -> list[Reference]:
+        if not self.catalog:
+            return []
+        _log.info("Exploring %s.", numbers.counted(len(self.catalog), "skill"))
+        work = await self.agents.work(session, self.agents.exploration(failures, self.catalog), "picks.txt")
+        words = b" ".join(file.data for file in work.files).decode(errors="replace").split()
+        names = {word.rpartition("/")[2].strip("`,").removesuffix(".txt") for word in words}
+        if not work.files:
+            self.warnings.append("The explorer wrote no picks.txt, so the reviser had no references.")
+        picked = [one for one in self.catalog if one.name in names][:MOST_REFERENCES]
+        for page in (one.page("references") for one in picked):
+            (self.state.folder / "references").mkdir(exist_ok=True)
+            (self.state.folder / page.path).write_bytes(page.data)
+        return picked
+
+    def _tried(self) -> str:
+        """Of pr_val, the reviser learns nothing beyond the fact that it is asked again."""
+        return " ".join(
+            f"Candidate {one.number} moved the score by {one.probe.delta:+.0f} points, and was not selected."
+            if one.probe
+            else f"Candidate {one.number} was {one.verdict}."
+            for one in self.campaign.candidates
+            if one.base == self.original.key
+        )
+
+    async def _gate(self, session: Session, candidate: Candidate, version: Version) -> None:
+        before, after = await measure(session, self.state, "probe", self.original, version)
+        least = max(self.campaign.min_improvement, 1e-6)
+        candidate.probe = gates.judge(before, after, least, self.campaign.most_candidates)
+        if not candidate.probe.passed:
+            candidate.verdict = "gain too small" if candidate.probe.delta < least else "gain could be luck"
+        elif "pr_val" in self.campaign.splits:
+            before, after = await measure(session, self.state, "pr_val", self.original, version)
+            candidate.pr_val = gates.judge(before, after, -gates.MOST_REGRESSION)
+            candidate.verdict = "selected" if candidate.pr_val.passed else "regressed on pr_val"
+
+    def _propose(
+        self, issue: Issue, candidate: Candidate, version: Version, references: Sequence[Reference], note: str
+    ) -> Pull:
+        number, warnings = len(self.state.pulls) + 1, list(self.warnings)
+        if candidate.probe and candidate.probe.p_adjusted is None:
+            warnings.append(_UNTESTED)
+        if not candidate.pr_val:
+            warnings.append("There is no pr_val split, so it was measured only on questions that the optimiser saw.")
+        name = f"dokimi/issue-{issue.number}-{issue.category}-pr-{number}"
+        message = f"Reduce the skill's {issue.category} failures\n\nDokimi-Issue: {issue.number}\n"
+        branch, commit = repository.make_branch(version.base, name, version.changes, message)
+        pull = Pull(
+            number=number,
+            issue=issue.number,
+            branch=branch,
+            commit=commit,
+            into=repository.branch_name(self.state.skill),
+            base=version.base.commit,
+            eval_commit=self.campaign.eval_commit,
+            candidate=candidate,
+            references={f"{one.name} ({one.origin})": one.licence for one in references},
+            note=note,
+            warnings=warnings,
+        )
+        self.state.pulls.append(pull)
+        return pull
+
+    async def follow_policy(self, session: Session, pull: Pull) -> str:
+        """The test runs the candidate's code, so it runs in the sandbox. It sees the skill's hidden files too."""
+        if not self.state.merge_if:
+            return f"To merge it: dokimi optimize merge {pull.number}"
+        if _UNTESTED in pull.warnings:
+            return "Not merged: the policy merges only a gain that was tested for significance."
+        folder = repository.at(self.state.skill, pull.commit).snapshot()
+        files = read_files(folder, (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()))
+        async with self.optimizer.sandbox.open(self.optimizer.environment(), Secrets()) as workspace:
+            await workspace.put(workspace.workdir, files)
+            done = await workspace.run(self.state.merge_if, timeout=self.optimizer.timeout)
+        if (halt := session.calls.halted) and halt.cause == "interrupted":
+            return "Not merged: the command was interrupted."
+        if done.status != 0:
+            return f"Not merged: the policy's test failed.\n{done.text[-2000:]}"
+        try:
+            return review.merge(self.state, pull)
+        except BadInput as error:
+            return f"Not merged: {error}"

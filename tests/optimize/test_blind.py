@@ -1,0 +1,61 @@
+"""End to end, with a scripted model on loopback and a real container."""
+
+import json
+import re
+
+from support.provider import completion, text_of
+
+DUMP = """\
+env; cat /proc/mounts /proc/1/cmdline; ls /sys/class/net
+find /work /dokimi /tmp /home /root /mnt /srv /run /var/tmp -type f -print -exec cat {} +
+find / -xdev \\( -name '*.jsonl' -o -name store.db -o -name eval.py -o -name evals.json \\) -not -path '/usr/*'
+"""
+
+
+def script(lab, command):
+    def reply(request):
+        text = text_of(request)
+        if request["model"] == "subject":
+            number = int(re.search(r"service (\d+)", text)[1])
+            return f"{7000 + number}" if lab.FIX in text or number < 4 else "80"
+        if request["messages"][-1]["role"] == "tool":
+            return "I wrote the rule down."
+        edit = "echo lookup > picks.txt" if "picks.txt" in text else f"echo '{lab.FIX}' >> skill/SKILL.md"
+        return completion(calls=[(request["tools"][0]["function"]["name"], {"command": f"{command}\n{edit}"})])
+
+    return reply
+
+
+def start(lab, provider):
+    model = {"kind": "endpoint", "name": "subject", "base_url": provider.url}
+    lab.commit(lab.evals, {"dokimi.yaml": json.dumps({"model": model, "suite": {"path": "probe.jsonl"}})})
+    lab("init", "--eval-repo", lab.evals)
+
+
+def test_one_budget_covers_all_steps_and_nothing_is_paid_twice(lab, provider):
+    provider.script = script(lab, "true")
+    start(lab, provider)
+    words = [*provider.model("optimiser"), "sandbox=local"]
+    assert "measure probe 4 80" in lab("plan", *words)
+    before = lab.checkout()
+    assert "budget" in lab("run", *words, "budget.calls=30", status=3)
+    assert len(provider.requests) <= 30 and lab.checkout() == before
+    assert "selected" in lab("run", *words)
+    assert provider.counts() == {"subject": 80, "optimiser": 2}
+    assert "scores 100.0" in lab("measure", "--split=test", "--pr=1")
+
+
+def test_the_optimiser_gets_every_probe_question_and_nothing_private(lab, provider, engine):
+    provider.script = script(lab, DUMP)
+    start(lab, provider)
+    other = "---\nname: lookup\ndescription: Finds ports.\nlicense: MIT\n---\nAsk the registry.\n"
+    lab.write(lab.root / "catalog", {"lookup/SKILL.md": other, "lookup/evals/evals.json": "GOLD-MARKER"})
+    said = lab(
+        "run", *provider.model("optimiser"), "harness.max_tool_output=1000000", f"catalogs=['{lab.root}/catalog']"
+    )
+    assert "60.0 to 100.0" in said and "licence: MIT" in said
+    sent = [json.dumps(request) for request in provider.requests if request["model"] == "optimiser"]
+    assert len(sent) == 4 and "Ask the registry." in sent[-1] and "Services listen on ports." in sent[-1]
+    assert all(f"service {n} listen" in request for request in sent for n in range(20))
+    for private in ("MARKER", "the eval", str(lab.root), ".jsonl", "store.db", "7019"):
+        assert private not in "".join(sent)
