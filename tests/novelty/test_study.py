@@ -104,6 +104,12 @@ def test_the_check_is_not_scored_on_the_samples_that_chose_the_version(novelty, 
     assert (found["check"]["verdict"], found["check"]["comparison"]["delta"]) == ("worse", -57)
 
 
+def test_a_model_that_gets_nothing_right_proves_nothing(novelty, provider):
+    provider.script = lambda request: script(request) if "judge" in request["model"] else "No idea."
+    found = novelty("kiwi")
+    assert (found["check"]["verdict"], found["check"]["comparison"]["verdict"]) == ("floor", "no_effect")
+
+
 def test_few_atoms_cannot_show_no_worse_and_no_sample_is_shared(novelty, dokimi, provider):
     dokimi.write("notes.md", "\r\n".join(map(line, range(25, 35))))
     novelty("atoms", "notes.md")
@@ -165,10 +171,11 @@ def test_a_manifest_for_questions_lends_its_arm(novelty, dokimi):
 
 def test_bad_input_is_refused_before_any_call(novelty, dokimi, provider):
     for words, message in [
-        (["kiwi", "judge.allow_self=false", "--budgets", "75"], "share of tokens"),
+        (["kiwi", "--budgets", "75"], "share of tokens"),
         (["kiwi", "--choose", "60"], "no version"),
         (["kiwi", "budget.usd=1"], "price"),
         (["shorten", "kiwi"], "needs atoms"),
+        (["kiwi", "gate=helps"], "plain run"),
         (["gone.md"], "no such file"),
         ([], "one skill or profile"),
     ]:
@@ -196,6 +203,7 @@ def test_the_view_in_a_browser(dokimi, novelty, provider, visit):  # noqa: F811
     assert page.locator(".tile > b").all_inner_texts() == ["30%", "58%", "2%", "10%"]
     assert page.locator(".finding.no_worse").count() == 1
     assert "<script>alert(1)</script>" in page.locator(".case.untested").inner_text()
+    assert "100% 100% 100% 100% 100%" in " ".join(page.locator("table").first.inner_text().split())
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.get_by_label("Degraded").check(force=True)
     assert page.locator("details.case.cut:visible").count() == page.locator("details.case:visible").count() == 2

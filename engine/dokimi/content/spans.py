@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+FRAMES = ("heading", "table_header")
 PROTECTIONS = {
     "negation": r"\b(?:no|not|never|cannot|avoid|without|forbidden|prohibited|disallowed)\b|n['’]t\b|❌",
     "warning": r"\b(?:must|always|only|unless|required?|warning|caution|danger\w*|important|critical|unsafe)\b|⚠",

@@ -21,19 +21,21 @@ UNMEASURED = "unmeasured"
 RIGHT_FROM = 70
 
 
-def is_right(grade: Grade) -> bool:
-    """Every check is met, or a model found it correct. A bare right answer loses nothing for being bare."""
-    if "pass_rate" in grade.metrics:
-        return grade.metrics["pass_rate"] == 1
-    return grade.metrics.get("correctness", grade.score or 0) >= RIGHT_FROM
+def is_right(grade: Grade | None) -> bool | None:
+    """Every check is met, or a model found it correct. None where no grade says, as a mere preference does not."""
+    metrics = grade.metrics if grade else {}
+    if "pass_rate" in metrics:
+        return metrics["pass_rate"] == 1
+    return metrics["correctness"] >= RIGHT_FROM if "correctness" in metrics else None
 
 
 def classify(records: Iterable[Record], arm: str, against: str) -> dict[str, str]:
     """Each item's class. An arm is right where most of its graded trials are."""
     marks: defaultdict[str, dict[str, list[bool]]] = defaultdict(lambda: {against: [], arm: []})
     for record in records:
-        if (trials := marks[record.item].get(record.arm)) is not None and record.grade:
-            trials.append(is_right(record.grade))
+        trials, right = marks[record.item].get(record.arm), is_right(record.grade)
+        if trials is not None and right is not None:
+            trials.append(right)
 
     def one(before: list[bool], after: list[bool]) -> str:
         return CLASSES[2 * sum(before) > len(before), 2 * sum(after) > len(after)] if before and after else UNMEASURED

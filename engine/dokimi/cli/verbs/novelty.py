@@ -80,6 +80,8 @@ def _experiment(args: Namespace) -> Experiment:
         raise BadInput(paths[0], "there is no such file. Check the path.")
     args.words = [word for word in args.words if word not in paths]
     invocation = options.invocation(args)
+    if any(word.lstrip("+").startswith(("gate=", "gate.")) for word in invocation.overrides):
+        raise BadInput("gate", "this study has none. Gate a plain run of its atoms: dokimi suite=atoms ... gate=...")
     layers, withheld = Composer(invocation).compose(), []
     if layers.get(("suite", "kind")) != "atoms":
         withheld = [locate(path) for path in [layers.get(("suite", "path"))] if isinstance(path, str)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dokimi.arms.profile import Profile
 from dokimi.arms.skill import SkillArm
-from dokimi.content.spans import Finder, Span, split, without
+from dokimi.content.spans import FRAMES, Finder, Span, split, without
 from dokimi.core.contracts import Arm, Harness
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.experiment import Experiment
@@ -76,6 +76,6 @@ def read_artifact(experiment: Experiment, name: str | None) -> Artifact:
         found = Artifact(skill.name, label, arm, skill.description, skill.files, texts)
     if (size := sum(map(len, found.texts.values()))) > MIB:
         raise BadInput(arm.path, f"{size:,} characters reach the prompt, and the limit is {MIB:,}. Study a part.")
-    if all(span.kind == "heading" for span in found.spans):
+    if all(span.kind in FRAMES for span in found.spans):
         raise BadInput(arm.path, "there is no text to study. Write some below the frontmatter.")
     return found

@@ -7,7 +7,7 @@ from typing import Literal
 import orjson
 
 from dokimi.content.atoms import atom_id, dump_atoms
-from dokimi.content.spans import Span
+from dokimi.content.spans import FRAMES, Span
 from dokimi.core.cell import Asker
 from dokimi.core.chat import Json, Usage, count_tokens
 from dokimi.core.contracts import Model
@@ -64,7 +64,7 @@ class Verdicts(Shape):
 def batches(artifact: Artifact) -> Iterator[list[Span]]:
     """A batch ends with its section once it is half full, so that an edit leaves most other batches as they were."""
     batch: list[Span] = []
-    for span in (span for span in artifact.spans if span.kind not in ("heading", "table_header")):
+    for span in (span for span in artifact.spans if span.kind not in FRAMES):
         most = BATCH_SPANS // 2 if batch and batch[-1].heading_path != span.heading_path else BATCH_SPANS
         if len(batch) >= most or sum(len(each.text) for each in batch) > BATCH_CHARACTERS:
             yield batch

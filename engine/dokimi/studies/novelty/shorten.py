@@ -8,7 +8,7 @@ from functools import cached_property
 from dokimi.arms.lookup.index import Index
 from dokimi.content.atoms import Atom, AtomSet
 from dokimi.content.manual import Document
-from dokimi.content.spans import Span, flat
+from dokimi.content.spans import FRAMES, Span, flat
 from dokimi.core.chat import count_tokens
 from dokimi.stats.novelty import UNMEASURED
 from dokimi.studies.novelty.artifact import Artifact
@@ -44,6 +44,12 @@ class Evidence:
         texts = set(map(flat, self.found.filler))
         return {span.id for span in self.artifact.spans if flat(span.text) in texts and span.id not in self.by_span}
 
+    @cached_property
+    def frames(self) -> set[str]:
+        """Headings and table headers with something under them. They go when all of that has gone."""
+        parents = {span.parent for span in self.artifact.spans}
+        return {span.id for span in self.artifact.spans if span.id in parents and span.kind in FRAMES}
+
     def classes_of(self, span: Span) -> list[str]:
         return [self.classes[atom.id] for atom in self.by_span.get(span.id, ()) if atom.id in self.classes]
 
@@ -51,7 +57,7 @@ class Evidence:
         """The check cannot see the loss of text that no atom tests, so such text stays unless it is filler."""
         atoms = self.by_span.get(span.id)
         tested = all(atom.id in self.classes for atom in atoms) if atoms else span.id in self.filler
-        return not span.protection and (tested or (not atoms and span.kind in ("heading", "table_header")))
+        return not span.protection and (tested or (not atoms and span.id in self.frames))
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,7 @@ def _score(evidence: Evidence, name: str, budget: float | None, cut: set[str], r
         "protection": (sum(bool(version.finder.find(span.text)) for span in protected), len(protected)),
         "routing": (_routed(version, atoms, rivals), len(atoms)),
     }
-    axes = {axis: 100 * part / whole if whole else None for axis, (part, whole) in shares.items()}
+    axes = {axis: round(100 * part / whole, 6) if whole else None for axis, (part, whole) in shares.items()}
     lost = sum(atom.id not in kept and evidence.classes[atom.id] not in NEEDLESS for atom in atoms)
     return Version(name, budget, version, cut, _size(version), axes, lost)
 

@@ -16,6 +16,7 @@ from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Run
 from dokimi.report.folder import CELLS, write_files
 from dokimi.run.budget import unbounded
+from dokimi.run.diagnosis import FLOOR
 from dokimi.run.forecast import Forecast, check_ready, preview
 from dokimi.run.plan import BASELINE, Plan, make_plan, outlines, unset_variables
 from dokimi.run.schedule import Progress
@@ -58,6 +59,8 @@ class Outcome:
 
 def no_worse(comparison: Comparison, margin: float) -> str:
     """A test of non-inferiority: failing to show a loss is not enough, the interval must rule one out."""
+    if comparison.verdict in ("no_effect", "inconclusive") and (comparison.against_mean or 0) <= FLOOR:
+        return "floor"
     if comparison.verdict in ("helps", "no_effect"):
         return "no_worse"
     if comparison.verdict == "inconclusive" and comparison.ci and comparison.ci[0] >= -margin:
@@ -82,6 +85,8 @@ class Study:
             raise BadInput("--budgets", "each is the share of tokens to keep. Write numbers such as 0.75,0.5.")
         if self.pick and self.pick not in (names := [f"{100 * budget:g}" for budget in self.budgets]):
             raise BadInput("--choose", unknown("version", self.pick, names))
+        if self.experiment.judge and self.experiment.judge.together:
+            raise BadInput("judge", "a comparison of answers cannot say which are right. Use a rubric or checks.")
         if self.stage == "shorten" and not self.suite.path:
             raise BadInput("suite.path", "`shorten` calls no model, so it needs atoms. Add suite.path=atoms.json.")
         if not self.extracts and self.suite.path:
@@ -112,7 +117,7 @@ class Study:
         ours = self.artifact.arm
         arms = {BASELINE: None, "original": ours, "short": short} if short else {self.artifact.arm_name: ours}
         suite = Atoms(path=atoms, limit=self.suite.limit, held_out=bool(short))
-        changes = {"suite": suite, "arms": arms, "against": None, "stop": "all"}
+        changes = {"suite": suite, "arms": arms, "against": None, "stop": "all", "gate": None}
         return make_plan(self.experiment.model_copy(update=changes))
 
     @contextmanager

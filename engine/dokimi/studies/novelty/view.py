@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from dokimi.content.atoms import Atom
-from dokimi.content.spans import Span
+from dokimi.content.spans import FRAMES, Span
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.record import Record
 from dokimi.core.result import Table, Verdict
@@ -18,6 +18,7 @@ from dokimi.report import numbers, page, verdicts
 from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, from_table
 from dokimi.report.folder import write_files
 from dokimi.report.text import safe
+from dokimi.run.diagnosis import diagnose
 from dokimi.stats.novelty import CLASSES, UNMEASURED, is_right, shares
 from dokimi.studies.novelty.shorten import Evidence
 from dokimi.studies.novelty.study import SUMMARY, VERSIONS, VIEW, Outcome
@@ -36,6 +37,7 @@ _CHECKED: dict[str | None, tuple[Verdict | Literal["no_worse"], str]] = {
     "no_worse": ("no_worse", "is no worse than the original: any loss is within {margin:g} points"),
     "worse": ("hurts", "is worse than the original"),
     "inconclusive": ("inconclusive", "is not shown to be no worse: a loss of over {margin:g} points is possible"),
+    "floor": ("inconclusive", "is not shown to be no worse: even the original gets almost nothing right"),
     "incomplete": ("incomplete", "cannot be compared with the original: too much is missing"),
 }
 _INLINE = MarkdownIt("zero").enable(["backticks", "emphasis", "escape"])
@@ -46,7 +48,15 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     if outcome.probes:
         result = outcome.probes.result
         yield verdicts.finding(result.comparisons[0], result)
-        if problems := [*([result.stopped.detail] if result.stopped else []), *result.warnings]:
+        ties = set(diagnose(result, outcome.records))  # They are a fault in a question set, and a finding here.
+        problems = [result.stopped.detail] if result.stopped else []
+        problems += [warning for warning in result.warnings if warning not in ties]
+        problems += [
+            f"Answers of {name} that were graded as they stood: {numbers.tally(arm.outcomes)}."
+            for name, arm in result.arms.items()
+            if arm.outcomes
+        ]
+        if problems:
             yield Bullets(problems, "warning")
 
 
@@ -122,7 +132,7 @@ def describe(outcome: Outcome, evidence: Evidence) -> Iterator[Block]:
 
 def span_class(evidence: Evidence, span: Span) -> str:
     found = evidence.classes_of(span)
-    other = "filler" if span.id in evidence.filler else "frame" if span.kind.startswith(("head", "table_h")) else None
+    other = "filler" if span.id in evidence.filler else "frame" if span.kind in FRAMES else None
     return next((name for name in ADVICE if name in found), other or "untested")
 
 
