@@ -114,3 +114,18 @@ def test_limits_and_networks(engine, setting, asked, allowed):
     assert host["NetworkMode"] in allowed
     assert (host["NanoCpus"], host["Memory"], host["Binds"]) == (500_000_000, 128 << 20, None)
     assert not containers_of(engine, os.getpid())
+
+
+def test_an_image_with_a_user_and_an_entrypoint(engine):
+    entry = '["sh", "-c", "sleep 500 & \\"$@\\"", "sh"]'
+    context = (File("Dockerfile", f"FROM {IMAGE}\nUSER nobody\nENTRYPOINT {entry}\n".encode()),)
+
+    async def use(workspace):
+        await workspace.put("/app", [File("src/a", b"")])
+        assert (await workspace.run("echo 1 > src/a && touch new /logs/verifier/x; sleep 600 >&- 2>&- &")).text == ""
+        await workspace.settle()
+        return await workspace.run("whoami; cat /proc/*/cmdline")
+
+    environment = Environment(image=Image(context=context), folders=("/logs/verifier",))
+    text = inside(Sandbox.build("docker"), use, environment).text
+    assert text.startswith("nobody") and "sleep\x00500" in text and "sleep\x00600" not in text

@@ -186,7 +186,7 @@ class Workspace(Protocol):
         """End all processes that commands left behind, then make the `empty` folders anew for any user."""
 
     async def snapshot(self, ignore: Sequence[str] = ()) -> bytes | None:
-        """All that changed since the start, outside `ignore`. None if that is too much, or holds a secret."""
+        """All that changed since the start, outside `ignore`. None if it is too much, secret or not all in files."""
 
     async def restore(self, snapshot: bytes) -> None:
         """Repeat in a fresh workspace the changes of another."""

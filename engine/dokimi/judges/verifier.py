@@ -1,18 +1,21 @@
 """The item's own tests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Judge
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Item
-from dokimi.core.record import Attempt, Grade
+from dokimi.core.record import Attempt, Grade, Record
+from dokimi.core.result import Result
 
 REPLAY = "replay"
 """In `Attempt.extra`: what it takes to verify the work again, or None where the stored files are not enough."""
 VERIFIED = "verified"
 """In `Attempt.extra`: the fields of the grade, where the harness had the verifier run by another program."""
+POST_HOC = "post_hoc"
+"""In `Grade.extra`: whether the verifier changed after the attempt."""
 
 
 @runtime_checkable
@@ -38,3 +41,13 @@ class Verifier(Judge):
         if not (isinstance(cell.item.source, Verifiable) and REPLAY in (attempt.extra or ())):
             raise Failure("undelivered", "The harness did not work in the task's workspace.", retry=False)
         return await cell.item.source.verify(attempt, cell)
+
+    def annotate(self, result: Result, records: Sequence[Record]) -> Iterator[str]:
+        grades = [record.grade for record in records if record.grade]
+        if late := sum(bool(grade.extra and grade.extra.get(POST_HOC)) for grade in grades):
+            yield (
+                f"{late:,} of {len(grades):,} grades are post hoc: the verifier changed after the attempts were made. "
+                "Confirm the result with fresh=true."
+            )
+        if result.comparisons and grades and not any(grade.score for grade in grades):
+            yield "No arm scored at all, which is no evidence that the arms are alike. Read the agent's output."

@@ -193,7 +193,7 @@ class _Folder:
                 archive.add(entry, entry.name, filter=wanted)
         data = buffer.getvalue()
         # Files that spell out this folder's own path would not work in another.
-        portable = size <= MAX_COLLECTED and os.fsencode(self._root) not in data
+        portable = not self._spared and size <= MAX_COLLECTED and os.fsencode(self._root) not in data
         return data if portable and self.secrets.scrub(data) == data else None
 
     async def restore(self, snapshot: bytes) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import orjson
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dokimi.content.giveaways import naming_skills
 from dokimi.content.tasks import Task, find_tasks, read_task
@@ -23,6 +23,8 @@ from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Table
 from dokimi.core.workspace import Environment, Image, Sandbox
+from dokimi.harnesses.chat import Chat
+from dokimi.harnesses.oracle import Oracle
 from dokimi.sandboxes.docker import Docker
 from dokimi.suites.staging import figures, variables
 from dokimi.suites.staging.stage import TaskStage, scripts_of
@@ -57,6 +59,11 @@ class Tasks(Suite):
     reward: str | None = Field(None, description="The named reward to score. Default: `reward`, or the mean of all.")
     by_exit: bool = Field(False, description="Where a verifier writes no reward, take exit status 0 for a pass.")
     precheck: bool = Field(True, description="Before a paid run, leave out tasks that `oracle` fails or `nop` passes.")
+
+    @field_validator("sandbox", mode="before")
+    @classmethod
+    def _docker_unless_named(cls, value: object) -> object:
+        return {"kind": "docker", **value} if isinstance(value, Mapping) else value
 
     @cached_property
     def _found(self) -> _Found:
@@ -177,6 +184,10 @@ class Tasks(Suite):
         hashes = {"verifiers": digest(sorted((item.id, item.key.extra) for item in self._items))}
         return Outline(tuple(notes), variables=tuple(needed), optional_variables=self.variables, hashes=hashes)
 
+    def check(self, items: Sequence[Item], arms: Mapping[str, Context]) -> None:
+        if any(isinstance(context.harness, Chat) for context in arms.values()):
+            raise BadInput("harness", "a chat cannot work on files. Use harness=agent, or an agent's command.")
+
     def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
         yield from (warning for task in self._found.tasks for warning in task.warnings)
         yield from naming_skills(items, arms)
@@ -186,7 +197,10 @@ class Tasks(Suite):
         warnings = await self.sandbox.ready(places)
         paid = not all(context.harness.free for context in arms.values())
         checked = await validate(items, arms, probe) if paid and self.precheck else Screening()
-        return Screening({**self._found.left_out, **checked.excluded}, (*warnings, *checked.warnings))
+        excluded = {**self._found.left_out, **checked.excluded}
+        if any(isinstance(context.harness, Oracle) for context in arms.values()):
+            excluded |= {item.id: "it has no solution." for item in items if not stage_of(item).task.has_oracle}
+        return Screening(excluded, (*warnings, *checked.warnings))
 
     def summarize(self, items: Sequence[Item], records: Sequence[Record]) -> Iterable[Table]:
         return figures.tables(records)

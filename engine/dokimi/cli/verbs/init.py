@@ -5,9 +5,8 @@ from pathlib import Path
 
 
 def arguments(parser: ArgumentParser) -> None:
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("skill", nargs="?", type=Path, metavar="SKILL_DIR", help="the folder that holds SKILL.md")
-    what.add_argument("--task", type=Path, metavar="DIR", help="write a small working task into this new folder")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that holds SKILL.md")
+    parser.add_argument("--task", action="store_true", help="write a small working task into DIR, a new folder")
 
 
 def main(args: Namespace) -> int:
@@ -15,6 +14,6 @@ def main(args: Namespace) -> int:
     from dokimi.studies.scaffold import scaffold_manifest
     from dokimi.studies.scaffold_task import scaffold_task
 
-    for line in scaffold_task(args.task) if args.task else scaffold_manifest(args.skill):
+    for line in (scaffold_task if args.task else scaffold_manifest)(args.folder):
         screen.say(line)
     return 0

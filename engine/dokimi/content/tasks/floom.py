@@ -42,7 +42,9 @@ class _Eval(Table):
 def read_floom(file: Path) -> Task:
     folder, definition = file.parent, checked(_Eval, read_json(file), file)
     output, commands, seconds = definition.expected_output, definition.agent_command, definition.timeout_minutes * 60
-    files = read_tree(folder, folder, [folder / "runs", folder / output, file, *folder.glob(".*")])
+    skills = [one.parent for one in folder.glob("*/**/SKILL.md") if not one.is_relative_to(folder / "input")]
+    unseen = [file, folder / "runs", folder / output, folder / "SKILL.md", *skills, *folder.glob(".*")]
+    files = read_tree(folder, folder, unseen)
     secret = _answer_key(files, definition)
     shown = tuple(one for one in files if one not in secret)
     placeholders = {"task_dir": FOLDER, "output_path": f"{FOLDER}/{output}"}

@@ -48,9 +48,19 @@ done
 
 
 class Container:
-    def __init__(self, engine: Engine, name: str, workdir: str, user: str, online: bool, secrets: Secrets) -> None:
-        self.workdir, self.online, self.secrets = workdir, online, secrets
-        self._api, self._name, self._user = engine.api, name, user
+    def __init__(
+        self,
+        engine: Engine,
+        name: str,
+        config: Mapping[str, Any],
+        online: bool,
+        secrets: Secrets,
+        folders: Sequence[str] = (),
+    ) -> None:
+        """`config` is the image's. The `folders` are made with the first upload, since each takes the engine long."""
+        self.workdir: str = config.get("WorkingDir") or "/"
+        self.online, self.secrets = online, secrets
+        self._api, self._name, self._config, self._unmade = engine.api, name, config, folders
         self._spared = ""
 
     def locate(self, text: str) -> str:
@@ -66,6 +76,8 @@ class Container:
         user: str | None = None,
         limit: int = MAX_OUTPUT,
     ) -> Output:
+        if self._unmade:
+            await self._upload((), "/")
         process = _Process(self._api, Bounded(limit, self.secrets), Bounded(limit, self.secrets))
         # The first line of output is the command's process group, by which it can be ended.
         argv = ["sh", "-c", f'echo $$; cd "$2" 2>/dev/null; {SHELL}', "sh", command, self.workdir]
@@ -92,10 +104,14 @@ class Container:
         if not files:
             return
         folder = posixpath.join(self.workdir, folder)
-        await call(self._api.put_archive, self._name, "/", pack(files, folder))
-        if (owner := user or self._user) not in ("", ROOT, "root"):
+        await self._upload(files, folder)
+        if (owner := user or self._config.get("User") or "") not in ("", ROOT, "root"):
             tops = sorted({posixpath.join(folder, file.path.partition("/")[0]) for file in files})
             await self._chore(f"{shlex.join(['chown', '-R', owner, *tops])} && {shlex.join(['chown', owner, folder])}")
+
+    async def _upload(self, files: Sequence[File], folder: str) -> None:
+        await call(self._api.put_archive, self._name, "/", pack(files, folder, self._unmade))
+        self._unmade = ()
 
     async def get(self, path: str, limit: int = MAX_COLLECTED, raw: bool = False) -> tuple[File, ...]:
         data = await call(self._archive, posixpath.join(self.workdir, path), limit)
@@ -131,6 +147,8 @@ class Container:
         await self._chore(script + (f"rm -rf {folders} && mkdir -p -m 777 {folders}" if empty else "true"))
 
     async def snapshot(self, ignore: Sequence[str] = ()) -> bytes | None:
+        if self._spared or self._config.get("Volumes"):
+            return None  # What a server remembers, and what lies in a volume, is not among the engine's changes.
         try:
             data = await call(self._changes, (*ignore, SCRATCH))
         except TooLarge:

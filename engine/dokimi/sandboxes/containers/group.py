@@ -12,7 +12,6 @@ from typing import Any
 from docker.types import Mount
 
 from dokimi.core.workspace import SCRATCH, Environment, Secrets, Service, wait_until
-from dokimi.sandboxes._streams import pack
 from dokimi.sandboxes.containers.container import Container
 from dokimi.sandboxes.containers.engine import Engine, call
 
@@ -44,8 +43,8 @@ async def open_group(
             await stack.enter_async_context(engine.host_ports)
         name = await _create(engine, stack, image["Id"], host, options)
         await call(engine.api.start, name)
-        await call(engine.api.put_archive, name, "/", pack((), folders=(SCRATCH, *environment.folders)))
-        main = Container(engine, name, workdir, config.get("User") or "", network != "none", secrets)
+        folders = (SCRATCH, *environment.folders)
+        main = Container(engine, name, config | {"WorkingDir": workdir}, network != "none", secrets, folders)
         for service in environment.services:
             await _start(engine, stack, service, name, route, secrets)
         if config.get("Entrypoint"):
@@ -67,8 +66,8 @@ async def _start(
     name = await _create(engine, stack, image["Id"], {"network_mode": f"container:{main}"}, options)
     await call(engine.api.start, name)
     if service.health:
-        workdir = service.workdir or (image["Config"] or {}).get("WorkingDir") or "/"
-        await wait_until(service.health, Container(engine, name, workdir, "", False, secrets), service.name)
+        config = (image["Config"] or {}) | ({"WorkingDir": service.workdir} if service.workdir else {})
+        await wait_until(service.health, Container(engine, name, config, False, secrets), service.name)
 
 
 async def _create(

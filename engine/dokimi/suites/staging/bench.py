@@ -49,6 +49,15 @@ class Bench:
             program.command, timeout=program.timeout, stdin=stdin, env=env, user=program.user, limit=MAX_LOG
         )
 
+    async def skill_names(self) -> list[str]:
+        """The name and the folder of each skill in the container, or in the working folder where there is none."""
+        workspace = self.workspace
+        top = "/" if workspace.locate(workspace.workdir) == workspace.workdir else "."
+        each = """sed -n '1,20s/^name: *//p' "$file"; basename "${file%/*}\""""
+        search = f"find {top} -xdev -iname SKILL.md -type f | while read -r file; do {each}; done"
+        found = await workspace.run(search, timeout=SETUP_SECONDS, user="0")
+        return [line.strip("'\" ") for line in found.stdout.decode(errors="replace").splitlines()]
+
     async def solve(self) -> Output:
         assert self.step.solution, "only a task with a solution is solved"
         return await self.run(replace(self.step.solution, timeout=self.step.timeout, user=self.step.user))

@@ -83,8 +83,6 @@ def tables(records: Sequence[Record]) -> Iterator[Table]:
     note = "A pass is a reward of 1." + (
         f" Lift is in points over {control}, on paired tasks." if len(arms) > 1 else ""
     )
-    if len(arms) > 1 and not any(record.score for record in records):
-        note += " No arm scored at all, which is no evidence that they are alike: check the agent's output."
     yield Table(title="Pass rates", columns=columns, rows=[[row[name] for name in columns] for row in rows], note=note)
     yield from _diagnostics(arms)
 
@@ -93,11 +91,10 @@ def _diagnostics(arms: Mapping[str, Sequence[Record]]) -> Iterator[Table]:
     counts = {arm: Counter(kind for record in own for kind in _kinds(record)) for arm, own in arms.items()}
     kinds = sorted({kind for count in counts.values() for kind in count})
     if not set(kinds) <= {"pass", "fail"}:
-        note = "Grades marked post hoc come from a verifier that changed after the attempt." * ("post hoc" in kinds)
         rows: list[list[Figure | str | int | float | None]] = [
             [kind, *(c[kind] for c in counts.values())] for kind in kinds
         ]
-        yield Table(title="Diagnostics", columns=["cells", *arms], rows=rows, note=note)
+        yield Table(title="Diagnostics", columns=["cells", *arms], rows=rows)
 
 
 def _kinds(record: Record) -> Iterator[str]:
@@ -107,5 +104,3 @@ def _kinds(record: Record) -> Iterator[str]:
         yield f"missing: {record.missing.cause}"
     if (grade := record.grade) and grade.label:
         yield grade.label if grade.label in ("pass", "fail") else f"fail: {grade.label}"
-    if grade and isinstance(grade.extra, dict) and grade.extra.get("post_hoc"):
-        yield "post hoc"

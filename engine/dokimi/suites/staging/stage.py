@@ -16,18 +16,14 @@ from dokimi.core.files import File, digest_files
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt, Grade
 from dokimi.core.resources import shared
-from dokimi.core.workspace import HELD, SKILL, Act, Environment, Job, Script, Secrets, Stage, TooLarge, Workspace
-from dokimi.judges.verifier import REPLAY
+from dokimi.core.workspace import HELD, Act, Environment, Job, Script, Secrets, Stage, TooLarge, Workspace
+from dokimi.judges.verifier import POST_HOC, REPLAY
 from dokimi.suites.staging.bench import VERIFIER_LOGS, Bench
 from dokimi.suites.staging.evidence import Evidence, combine
 from dokimi.suites.staging.variables import resolved
 from dokimi.suites.staging.verdicts import REWARD, NoVerdict, Verdict
 
 _LIVE = "task"
-_SKILL_NAMES = (
-    "find / -xdev -iname SKILL.md -type f 2>/dev/null | while read -r file; do "
-    """sed -n '1,20s/^name: *//p' "$file"; basename "${file%/*}"; done"""
-)
 
 
 @dataclass
@@ -81,12 +77,18 @@ class TaskStage(Stage):
         workspace = cell.held[HELD] = await self.open(cell, Secrets())
         evidence, attempts = Evidence(cell, workspace.secrets), list[tuple[str, Attempt]]()
         extra: dict[str, object] = {"verifier": self.verifier_key}
-        if self.survey:
-            extra["skills"] = [line.strip("'\" \r") for line in (await workspace.run(_SKILL_NAMES)).text.splitlines()]
         earlier: list[Verdict] = []
         for number, step in enumerate(self.task.steps):
             bench = Bench(workspace, step, self.variables)
-            await bench.prepare()
+            try:
+                await bench.prepare()
+            except Failure as failure:
+                # A later step builds on the agent's work, and the check before the run shows that it can start.
+                if not number or failure.cause not in ("broken_setup", "unhealthy"):
+                    raise
+                break
+            if self.survey and not number:
+                extra["skills"] = await bench.skill_names()
             if context.files and not number:
                 await workspace.put(workspace.workdir, context.files, step.user)
             prompt = workspace.locate(step.prompt if number else context.prompt)
@@ -124,8 +126,7 @@ class TaskStage(Stage):
             return None
         if step.verifier.apart:
             return evidence.listing(live.files) | {"collected": self._collected} if evidence.intact else None
-        own = (step.verifier.folder, VERIFIER_LOGS, SKILL, "/logs/agent")
-        snapshot = None if step.setup or step.health else await workspace.snapshot(own)
+        snapshot = await workspace.snapshot((step.verifier.folder, VERIFIER_LOGS, "/logs/agent"))
         return None if snapshot is None else {"snapshot": evidence.keep_snapshot(snapshot)}
 
     @property
@@ -160,7 +161,7 @@ class TaskStage(Stage):
             label,
             reason,
             evidence.files,
-            {"post_hoc": post_hoc},
+            {POST_HOC: post_hoc},
         )
 
     async def _replay(self, attempt: Attempt, cell: Cell) -> _Live:
