@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from dokimi.core import registry
-from dokimi.core.cell import Cell
+from dokimi.core.cell import Asker, Cell
 from dokimi.core.chat import Json, Reply, Request, Usage
 from dokimi.core.context import Context, Product
 from dokimi.core.item import Item
@@ -186,6 +186,9 @@ class Screening:
 Probe = Callable[[Sequence[Item], Harness], Awaitable[Sequence[Record]]]
 """Runs items once with a harness, no arm and the experiment's judge, through the loop and the store."""
 
+Remember = Callable[[object, Callable[[Asker], Awaitable[Any]]], Awaitable[Any]]
+"""Makes a paid step once, under the budget, and stores its JSON by all that determines it."""
+
 
 class Suite(Plugin):
     """Where items come from, and how their results are summed up."""
@@ -203,6 +206,13 @@ class Suite(Plugin):
     def items_for(self, arms: Sequence[Arm], withheld: Sequence[Path]) -> Sequence[Item]:
         """The items, for a suite whose content depends on the experiment's arms or on what it withholds."""
         return self.items()
+
+    def unmade(self) -> Sequence[Estimate]:
+        """The calls that `make` needs, where the plan's items are only stand-ins for content that is not there yet."""
+        return ()
+
+    async def make(self, remember: Remember) -> None:
+        """Make and save that content, or raise `Halt`. The experiment is then planned again."""
 
     @abstractmethod
     def default_judge(self, items: Sequence[Item]) -> str:

@@ -80,7 +80,7 @@ def _notes(outlines: list[Outline]) -> list[str]:
     return list(dict.fromkeys(note for outline in outlines for note in outline.notes))
 
 
-def cost(forecast: Forecast) -> Iterator[Block]:
+def calls(forecast: Forecast) -> Iterator[Block]:
     yield Heading("Calls and estimated cost")
     usages = [*forecast.usage.items(), (("total", ""), forecast.total)]
     rows = [
@@ -88,6 +88,10 @@ def cost(forecast: Forecast) -> Iterator[Block]:
         for (role, model), use in usages
     ]
     yield Grid(["role", "model", "calls", "tokens in", "tokens out", "cost"], rows, (2, 3, 4, 5))
+
+
+def cost(forecast: Forecast) -> Iterator[Block]:
+    yield from calls(forecast)
     yield Paragraph(
         f"{forecast.cells:,} cells: {forecast.attempts:,} attempts and {forecast.grades:,} grades are to be made, and "
         "the store holds the rest. Tokens are rough guesses, with no discount for prompt caching.",

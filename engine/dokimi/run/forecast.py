@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from dokimi.core.chat import Usage
-from dokimi.core.contracts import Estimate, Model
+from dokimi.core.contracts import Estimate, Model, Suite
 from dokimi.core.errors import BadInput
+from dokimi.core.experiment import Budget
 from dokimi.core.plugin import Outline
 from dokimi.run.budget import unbounded
 from dokimi.run.cell import for_item
@@ -30,7 +31,7 @@ class Forecast:
     """Like `grades`, those that are still to be made."""
     grades: int = 0
     usage: dict[tuple[str, str], Usage] = field(default_factory=dict)
-    """By role (answering or judging) and model."""
+    """By role (writing, answering or judging) and model."""
     looks: tuple[int, ...] = ()
     settled: bool = False
     """Whether stored work already stops a sequential run early."""
@@ -58,6 +59,11 @@ def preview(plan: Plan) -> Forecast:
         restore([unit for unit in sample if not unit.graded], store, None)
     found.looks, found.settled = planned[-1].look.sizes, len(wanted) < len(units)
     found.sizing, found.warnings = size_up(plan, sample, guess), list(needless(plan, planned))
+    return add_making(found, plan.experiment.suite)
+
+
+def add_making(found: Forecast, suite: Suite) -> Forecast:
+    _add(found, "writing", suite.unmade(), 1)
     return found
 
 
@@ -107,16 +113,25 @@ def needed(plan: Plan, units: Sequence[Unit]) -> list[Outline]:
 
 def check_ready(plan: Plan, units: Sequence[Unit]) -> None:
     """Refuse, before anything is spent, a run that could not finish or whose budget could not be kept."""
-    if unset := unset_variables(needed(plan, units)):
-        raise BadInput(f"this run needs {' and '.join(unset)}. Set that in the environment, or choose another model.")
+    check_set(needed(plan, units))
     check_priced(plan)
+
+
+def check_set(outlines: Iterable[Outline]) -> None:
+    if unset := unset_variables(outlines):
+        raise BadInput(f"this run needs {' and '.join(unset)}. Set that in the environment, or choose another model.")
 
 
 def check_priced(plan: Plan) -> None:
     if plan.experiment.budget.usd is None:
         return
     asked = [call.model for arm in plan.arms.values() for call in _first_calls(plan, arm.name)]
-    for model in [*asked, *(part for part in plan.judge.parts() if isinstance(part, Model))]:
+    asked += (call.model for call in plan.experiment.suite.unmade())
+    check_bounded(plan.experiment.budget, [*asked, *(part for part in plan.judge.parts() if isinstance(part, Model))])
+
+
+def check_bounded(budget: Budget, models: Iterable[Model]) -> None:
+    for model in models if budget.usd is not None else ():
         if problem := unbounded(model):
             raise BadInput("budget.usd", problem)
 

@@ -24,7 +24,7 @@ from dokimi.run.calls import Calls
 from dokimi.run.cell import Meter
 from dokimi.run.conclude import conclude
 from dokimi.run.forecast import check_ready
-from dokimi.run.plan import Plan, plan_arm
+from dokimi.run.plan import Plan, make_plan, plan_arm
 from dokimi.run.schedule import Progress, Scheduler
 from dokimi.run.sequence import Stage, needless, reachable, stages
 from dokimi.run.slots import Unit, make_units, restore
@@ -47,6 +47,10 @@ class Session:
 
     async def run(self, plan: Plan) -> Run:
         started, spent = time.monotonic(), self.calls.spent
+        if plan.experiment.suite.unmade():
+            check_ready(plan, make_units(plan))
+            await plan.experiment.suite.make(self.remember)
+            plan = make_plan(plan.experiment)
         units = self.restored(plan)
         check_ready(plan, reachable(plan, units))
         run = self.store.begin_run()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from dokimi.content.giveaways import holding_answer, naming_skills
+from dokimi.content.giveaways import holding_answer, naming_skills, written_from
 from dokimi.content.products import golden_set, golden_sets
 from dokimi.content.question import Question, references_of
 from dokimi.content.questions import IN_FOLDER, QuestionSet, read_questions, set_file
@@ -107,7 +107,13 @@ class Questions(Suite):
             yield f"No answer is given for {some(bare)}, so the judge has only its own knowledge. Add expected_answer."
         skills = [skill for context in arms.values() for skill in context.skills]
         yield from naming_skills(items, arms)
-        answers = {item.id: references_of(item.source.record) for item in items if isinstance(item.source, Question)}
+        records = {item.id: item.source.record for item in items if isinstance(item.source, Question)}
+        generated = {name: record for name, record in records.items() if record.get("question_source") == "generated"}
+        if generated:
+            yield from written_from(
+                [str(record.get("ground_truth_chunk") or "") for record in generated.values()], arms
+            )
+        answers = {name: references_of(record) for name, record in records.items() if name not in generated}
         yield from holding_answer(answers, arms)
         texts = {file.data for skill in skills for file in skill.files if file.path in skill.injected}
         if leaking := [item.id for item in items if any(file.data in texts for file in item.files)]:

@@ -1,0 +1,59 @@
+"""Have a model write questions from documentation, and save them as a new set.
+
+  dokimi generate suite.docs=docs suite.path=questions.json suite.model=sonnet
+  dokimi generate MANIFEST --plan         the calls and their cost; the manifest's suite is of kind `generated`
+
+No file is overwritten. Running it again resumes. A run of such a manifest does this step itself.
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from dokimi.cli import options
+from dokimi.core.errors import BadInput
+
+
+def arguments(parser: ArgumentParser) -> None:
+    options.add_manifest(parser)
+    parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+
+
+def main(args: Namespace) -> int:
+    import asyncio
+
+    from dokimi.cli import screen
+    from dokimi.config.sources import shown
+    from dokimi.report.blocks import Bullets
+    from dokimi.report.plan import calls
+    from dokimi.run.forecast import Forecast, add_making, check_bounded, check_set
+    from dokimi.run.plan import outlines
+    from dokimi.run.session import open_session
+    from dokimi.suites.generated import Generated
+
+    given = options.invocation(args)
+    if not given.manifest and not any(
+        word.lstrip("+").startswith(("experiment=", "suite=")) for word in given.overrides
+    ):
+        given = replace(given, overrides=("suite=generated", *given.overrides))
+    experiment = options.compose(given)
+    if not isinstance(suite := experiment.suite, Generated):
+        fix = "Add suite=generated suite.docs=DOCS suite.model=sonnet suite.path=NEW.json"
+        raise BadInput("suite", f"the kind `{suite.kind}` is not written by a model. {fix}")
+    suite.items_for([*filter(None, experiment.arms.values()), *experiment.every_arm], experiment.withhold)
+    if not suite.unmade():
+        raise BadInput(suite.path, "this file exists, and a set is never overwritten. Name a new suite.path.")
+    check_bounded(experiment.budget, [suite.model])
+    outline = suite.outline()
+    screen.show([Bullets(outline.notes), *calls(add_making(Forecast(), suite)), Bullets(outline.warnings, "warning")])
+    if args.plan:
+        return 0
+    check_set(outlines([suite]))
+
+    async def make() -> None:
+        async with open_session(experiment) as session:
+            await suite.make(session.remember)
+
+    with screen.progress():
+        asyncio.run(make())
+    screen.say(f"Questions: {shown(suite.path)}")
+    return 0

@@ -1,0 +1,1 @@
+"""How a model writes a question set from documentation."""
