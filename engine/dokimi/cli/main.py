@@ -61,9 +61,9 @@ def dispatch(words: Sequence[str]) -> int:
         raise BadInput(unknown("verb", words[0], verbs()))
     verb, *rest = words if words[0] in verbs() else (DEFAULT_VERB, *words)
     parser = parser_for(verb)
-    # Options may stand between overrides, which argparse allows only where there are no sub-verbs.
-    parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
-    args = parse(rest)
+    # Options may stand between the words of a list. argparse refuses that with sub-verbs or an either-or positional.
+    listed = any(action.nargs in ("*", "+") for action in parser._get_positional_actions())
+    args = parser.parse_intermixed_args(rest) if listed and not parser._subparsers else parser.parse_args(rest)
     return int(args.main(args))
 
 
