@@ -152,21 +152,33 @@ def _commit(repository: Path, revision: str) -> str:
     return git(repository, *words, missing_ok=True).decode().strip()
 
 
-def _fetch(url: str, revision: str) -> tuple[Path, str]:
+def find_commit(source: Path | Revision | str, revision: str) -> Revision:
+    """Another commit of a source, with the history behind it. Text is a repository's URL."""
+    if not (url := _URL.fullmatch(str(source.origin if isinstance(source, Revision) else source))):
+        return _local(Path(source.origin if isinstance(source, Revision) else source), revision)
+    clone, commit = _fetch(url[1], revision, whole=True)
+    if not commit:
+        raise BadInput(url[1], f'no branch of this repository holds the commit "{revision}". Check its spelling.')
+    return Revision(url[0], commit, clone, PurePosixPath(url[2] or ""))
+
+
+def _fetch(url: str, revision: str, whole: bool = False) -> tuple[Path, str]:
+    """A `whole` clone has every branch with its history. It is fetched only while it lacks the revision."""
     from filelock import FileLock
 
     name = re.sub(r"[^\w-]", "_", PurePosixPath(url).name.removesuffix(".git")) or "repository"
-    clone = _cache() / "clones" / digest(url)[:16] / name
+    clone = _cache() / "clones" / digest([url] if whole else url)[:16] / name
     clone.mkdir(parents=True, exist_ok=True)
     with FileLock(clone.parent / ".lock"):
         git(clone, "init", "--bare", "--quiet")
-        if _commit(clone, revision) == revision:
-            return clone, revision
+        if (known := _commit(clone, revision)) and (whole or known == revision):
+            return clone, known
+        depth, wanted = ((), "+refs/heads/*:refs/heads/*") if whole else (("--depth=1",), revision)
         try:
-            git(clone, "fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", url, revision)
+            git(clone, "fetch", "--quiet", *depth, "--no-tags", "--end-of-options", url, wanted)
         except BadInput as error:
             raise BadInput(url, f"{error} Check the URL, and name a branch, a tag or a full commit hash.") from error
-        return clone, _commit(clone, "FETCH_HEAD")
+        return clone, _commit(clone, revision if whole else "FETCH_HEAD")
 
 
 def _export(repository: Path, tree: str, copy: Path, origin: str) -> None:

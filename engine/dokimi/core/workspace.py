@@ -255,6 +255,8 @@ class Stage:
     """The item's own agent, if it brings one. A second one is for arms with a skill."""
     placeholders: Mapping[str, str] = field(default_factory=dict)
     """What a command may name in braces."""
+    launch: Mapping[str, Any] = field(default_factory=dict)
+    """How the item wants an agent started, such as its `folder` or `max_turns`. A harness's own setting wins."""
 
     async def open(self, cell: Cell, secrets: Secrets) -> Workspace:
         """A fresh workspace as the agent finds it, which lasts until the cell has been graded."""

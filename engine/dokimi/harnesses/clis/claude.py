@@ -41,6 +41,7 @@ _READ_ONLY = {
 _RIGHTS = {
     "none": ("--tools=", "--safe-mode", "--disable-slash-commands", "--setting-sources=", "--no-session-persistence"),
     "read": ("--tools=Read,Glob,Grep,Skill", "--allowedTools=Skill", "--setting-sources=user"),
+    "guided": ("--tools=Read,Glob,Grep",),
     "host": ("--allowedTools=Bash,Edit,Write,NotebookEdit,Read,Glob,Grep,Skill,Task,WebFetch,WebSearch",),
     "container": (),
 }
@@ -107,11 +108,11 @@ class Claude(Driver):
 
 
 def _settings(launch: Launch, home: str) -> Json:
-    own: Json = _READ_ONLY if launch.rights in ("none", "read") else {}
-    if launch.rights == "host":
+    own: Json = _READ_ONLY if launch.rights in ("none", "read", "guided") else {}
+    if launch.rights in ("guided", "host"):
         # Guidance in the folders above the workspace belongs to this machine, and not to the task.
         outside = PurePosixPath(home).parents[2:]
-        own = {"claudeMdExcludes": [str(up / name) for up in outside for name in ("*.md", ".claude/**")]}
+        own = own | {"claudeMdExcludes": [str(up / name) for up in outside for name in ("*.md", ".claude/**")]}
     return merged(_NO_BUILT_IN_SKILLS, launch.settings, own)
 
 

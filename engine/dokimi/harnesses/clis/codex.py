@@ -95,7 +95,7 @@ class Codex(Driver):
             env["CODEX_CA_CERTIFICATE"] = _CERTIFICATES
         # A link, because Codex renews the login in place, and that ends the life of any copy.
         before = [] if launch.key else [["ln", "-s", str(_login()), f"{home}/auth.json"]]
-        if launch.rights in ("read", "host"):
+        if launch.rights in ("read", "guided", "host"):
             # Where Codex's own sandbox cannot start, every command fails, and no skill could be read.
             before.append([launch.program, "sandbox", "--", "true"])
         config = "".join(f"{_toml(name)} = {_toml(value)}\n" for name, value in _config(launch, home).items())
@@ -158,6 +158,10 @@ def _rights(launch: Launch, home: str) -> Json:
     # The system's folders must be readable, and a project may lie in one of them, as in /usr/src/app.
     readable |= {str(path): "deny" for path in launch.withheld if path.exists() and path.parts[1:2] in _SYSTEM}
     profile = {"default_permissions": "dokimi", "permissions": {"dokimi": {"filesystem": readable}}}
+    if launch.rights == "guided":
+        # Guidance is read from the repository's top folder down, wherever the session starts.
+        readable[str(Path(home).parent / "work")] = "read"
+        return merged(_READ_ONLY, profile, {"project_root_markers": [".git"]})
     return merged(_READ_ONLY, _NO_TOOLS if launch.rights == "none" else {}, profile)
 
 

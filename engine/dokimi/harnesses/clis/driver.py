@@ -17,8 +17,9 @@ from dokimi.core.workspace import SCRATCH
 HOME = f"{SCRATCH}/agent"
 """The CLI's settings, skills and logs. It is made anew for each start."""
 
-Rights = Literal["none", "read", "host", "container"]
-"""No tools; reading the working folder and the skills; working on this machine; anything, inside a container."""
+Rights = Literal["none", "read", "guided", "host", "container"]
+"""No tools; reading the working folder and the skills; the same, with the folder's guidance loaded; working on this
+machine; anything, inside a container."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import orjson
 from pydantic import Field
@@ -35,7 +35,8 @@ TURN_INPUT, TURN_OUTPUT = 1500, 400
 def rights_for(item: Item) -> Rights:
     if not isinstance(item.source, Stage):
         return "read"
-    return "host" if isinstance(item.source.sandbox, Local) else "container"
+    usual: Rights = "host" if isinstance(item.source.sandbox, Local) else "container"
+    return cast(Rights, item.source.launch.get("rights", usual))
 
 
 def typical_calls(context: Context, own_tokens: int, turns: int) -> Iterable[Estimate]:
@@ -105,14 +106,12 @@ class CliHarness(Harness):
 
     def estimate(self, item: Item, context: Context) -> Iterable[Estimate]:
         self._check_login(item, context)
-        turns = TURNS["read" if rights_for(item) == "read" else "task"]
+        turns = TURNS["read" if rights_for(item) in ("read", "guided") else "task"]
         return typical_calls(context, self.driver.prompt_tokens, turns)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
-        return await self.attempt_with(context, cell)
-
-    async def attempt_with(self, context: Context, cell: Cell, **changes: Any) -> Attempt:
-        """An attempt with other fields in its `Launch`, such as the `folder` to start in or a recorder's `url`."""
+        asked = cell.item.source.launch if isinstance(cell.item.source, Stage) else {}
+        changes = {name: value for name, value in asked.items() if getattr(self, name, None) is None}
         if context.tools:
             raise Failure("undelivered", f"{self.driver.title} cannot be given this arm's tools.", retry=False)
         self._check_login(cell.item, context)
