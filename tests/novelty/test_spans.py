@@ -77,6 +77,13 @@ def test_protection_reaches_what_stands_under_a_prohibition():
     }
 
 
+def test_warnings_in_tags_and_code_are_protected_and_keep_what_they_refer_to():
+    text = "<rules>\nAsk.\n</rules>\n\n```\nrm x  # never as root\n```\n\n```\nnot x\n```\n\nGo. Never do so twice.\n"
+    spans = split({"a.md": text})
+    assert [span.protection for span in spans] == [("markup",), ("warning",), (), (), ("negation",)]
+    assert spans[4].parent == spans[3].id
+
+
 def test_a_cut_removes_its_text_and_leaves_every_other_span_as_it_was():
     assert cut() == TEXT
     assert cut("| a | 1 |") == TEXT.replace("| a | 1 |\n", "")

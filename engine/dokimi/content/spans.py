@@ -18,9 +18,10 @@ PROTECTIONS = {
     r"|above|below|over|under|within)\b\D{0,20}\d|[<>≤≥]=? ?\d",
 }
 _PROTECTIONS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in PROTECTIONS.items()}
-_BLOCKS = {"fence": "code", "code_block": "code", "html_block": "code", "blockquote_open": "quote"}
+_BLOCKS = {"fence": "code", "code_block": "code", "html_block": "markup", "blockquote_open": "quote"}
 _SENTENCE = re.compile(r"`[^`]*`|\*\*[^*]*\*\*|\[[^\]]*\]|(?<!e\.g)(?<!i\.e)(?<!\bvs)(?P<end>[.!?]\s+)(?=[A-Z`*])")
-_REFERS_BACK = re.compile(r"(?:It|Its|This|That|These|Those|They|Then|Otherwise|Instead|But|However|So)\b")
+_REFERS_BACK = re.compile(r"^(?:That|Then|But|However|So)\b|\b(?i:its?|this|these|those|they|them|otherwise|do so)\b")
+_WARNS_IN_CODE = re.compile(r"\b(?:never|do not|don['’]t|must|warning|caution|danger\w*)\b|❌|⚠", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,20 +67,27 @@ def split(texts: Mapping[str, str]) -> list[Span]:
         for kind, depth, start, end in _pieces(text):
             words = text[start:end].strip()
             last = above[-1][1] if above else None
-            follows = kind == "sentence" and last and last.kind == kind and _REFERS_BACK.match(words)
+            follows = kind == "sentence" and last and last.kind == kind and _REFERS_BACK.search(words)
             while above and not follows and above[-1][0] >= depth:
                 above.pop()
             parent = above[-1][1] if above else None
-            reasons = [name for name, pattern in _PROTECTIONS.items() if kind != "code" and pattern.search(words)]
-            reasons += ["order"] * bool(re.match(r"\d+[.)]\s", words)) + ["link"] * any(n in words for n in names)
+            reasons = _protection(kind, words) + ["link"] * any(name in words for name in names)
             # What stands under "Never do this" is forbidden without saying so itself.
             reasons += [r for r in parent.protection if parent.kind != "heading" or r != "version"] if parent else []
             path = tuple(span.text.strip("#=- \n") for _, span in above if span.kind == "heading")
             name, protection = f"s{len(spans) + 1:04}", tuple(dict.fromkeys(reasons))
             spans.append(Span(name, file, kind, start, end, words, path, protection, parent.id if parent else None))
-            closed = kind == "code" or (kind == "sentence" and words.endswith("."))
+            closed = kind in ("code", "markup") or (kind == "sentence" and words.endswith("."))
             above.append((math.inf if closed else depth, spans[-1]))
     return spans
+
+
+def _protection(kind: str, words: str) -> list[str]:
+    """Code is full of `not` and `>= 1`, so only a plain warning protects it. A cut in markup could unbalance it."""
+    if kind == "code":
+        return ["warning"] * bool(_WARNS_IN_CODE.search(words))
+    found = [name for name, pattern in _PROTECTIONS.items() if pattern.search(words)]
+    return found + ["order"] * bool(re.match(r"\d+[.)]\s", words)) + ["markup"] * (kind == "markup")
 
 
 def _pieces(text: str) -> Iterator[tuple[str, float, int, int]]:

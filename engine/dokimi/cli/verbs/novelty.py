@@ -44,11 +44,12 @@ def main(args: Namespace) -> int:
     from dokimi.content.catalog import need_folder, walk
     from dokimi.content.skill import read_header
     from dokimi.report import numbers
-    from dokimi.report.blocks import Bullets
+    from dokimi.report.blocks import Bullets, Paragraph
     from dokimi.report.plan import cost
     from dokimi.studies.novelty import view
     from dokimi.studies.novelty.artifact import read_artifact
     from dokimi.studies.novelty.study import VIEW, Study
+    from dokimi.suites.atoms import Atoms
 
     stage = args.words.pop(0) if args.words and args.words[0] in STAGES else "all"
     artifact = read_artifact(experiment := _experiment(args), args.arm)
@@ -66,6 +67,9 @@ def main(args: Namespace) -> int:
         view.write_view(outcome, outcome.evidence)
         screen.show(view.describe(outcome, outcome.evidence))
         screen.say(f"\nView: {shown(outcome.folder / VIEW)}")
+    else:
+        outline = Atoms(path=outcome.atoms).outline()
+        screen.show([Paragraph(f"{outline.notes[0]} can be probed."), Bullets(outline.warnings, "warning")])
     screen.say(f"Atoms: {shown(outcome.atoms)}")
     screen.say(f"Spent: {numbers.counted(outcome.calls, 'call')}, cost {numbers.dollars(outcome.cost_usd)}")
     return outcome.exit_status
