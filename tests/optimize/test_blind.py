@@ -3,6 +3,9 @@
 import json
 import re
 
+import pytest
+
+from support import agents
 from support.provider import completion, text_of
 
 DUMP = """\
@@ -57,5 +60,25 @@ def test_the_optimiser_gets_every_probe_question_and_nothing_private(lab, provid
     sent = [json.dumps(request) for request in provider.requests if request["model"] == "optimiser"]
     assert len(sent) == 4 and "Ask the registry." in sent[-1] and "Services listen on ports." in sent[-1]
     assert all(f"service {n} listen" in request for request in sent for n in range(20))
-    for private in ("MARKER", "the eval", str(lab.root), ".jsonl", "store.db", "7019"):
+    for private in ("MARKER", "the eval", str(lab.root), "/probe.jsonl", "/store.db", "/evals.json", "7019"):
         assert private not in "".join(sent)
+
+
+@pytest.mark.parametrize(
+    ("kind", "preset", "service"), [("claude_code", "haiku", "ANTHROPIC"), ("codex", "gpt", "OPENAI")]
+)
+def test_a_real_cli_revises_in_a_container(lab, provider, engine, monkeypatch, kind, preset, service):
+    def reply(request):
+        if agents.results(request):
+            return agents.streamed(request, "I wrote the rule down.")
+        return agents.streamed(request, calls=[agents.shell(request, f"echo '{lab.FIX}' >> skill/SKILL.md")])
+
+    provider.script = reply
+    monkeypatch.setenv(f"{service}_API_KEY", agents.KEY)
+    monkeypatch.setenv(f"{service}_BASE_URL", provider.url)
+    monkeypatch.setenv("HTTPS_PROXY", provider.root)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    lab.init()
+    harness = [f"harness={kind}", f"harness.program={agents.installed(kind)}", "harness.retries=0"]
+    assert "I wrote the rule down." in lab("run", *harness, f"model={preset}", "sandbox.network=host")
+    assert "MARKER" not in json.dumps(provider.requests)
