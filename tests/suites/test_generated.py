@@ -174,3 +174,10 @@ def test_the_shipped_example_writes_beside_the_user(dokimi, provider, words):
     dokimi.run("+experiment=onetbb_generated", *words[1:], *writer)
     assert len(list(dokimi.folder.glob("questions/*.json"))) == 1
     assert set(SHIPPED.glob("experiments/**/*")) == before
+
+
+def test_a_sweep_writes_one_set_for_all_its_jobs(dokimi, provider, words):
+    swept = dokimi.run("-m", *words, "model.name=subject", "seed=1,2", "suite.count=8")
+    assert provider.counts()["writer"] == 5
+    reports = [path.read_text().replace("\\", "") for path in swept.out.glob("*/report.md")]
+    assert ["are model-generated" in report for report in reports] == [True, True]

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr
 
 from dokimi.content.giveaways import FLATTERS
 from dokimi.content.personas import read_personas
@@ -55,12 +54,6 @@ class Generated(Questions):
     _writer: Writer | None = PrivateAttr(None)
     """Set by a plan that found no file."""
 
-    @model_validator(mode="after")
-    def _in_reach(self) -> Self:
-        if self.at_least and self.at_least > self.count:
-            raise ValueError("at_least is more than count. Lower it.")
-        return self
-
     def for_product(self, product: Product | None) -> Suite:
         suite = self
         if "path" not in self.model_fields_set:
@@ -77,7 +70,10 @@ class Generated(Questions):
             return self.items()
         if self.path.suffix.lower() != ".json" or not next(filter(Path.exists, self.path.parents)).is_dir():
             raise BadInput("suite.path", self.path, "the set is saved as JSON. Name a .json file in a folder.")
-        self.model.check("judge")
+        try:
+            self.model.check("judge")
+        except BadInput as error:
+            raise BadInput("suite.model", f"{self.model.label} is unfit to review drafts. Use a larger one.") from error
         self._writer = Writer(
             self.model,
             read_material(self.docs, self.include, arms, withheld, self.read_artifact),
@@ -124,7 +120,7 @@ class Generated(Questions):
             raise Halt(error.cause, f"{error.detail.rstrip('.')}. {UNSAVED} {fix}") from error
         except Halt as halt:
             raise Halt(halt.cause, f"{halt.detail} {UNSAVED}") from halt
-        passed, needed = len(written.records), self.at_least or self.count
+        passed, needed = len(written.records), min(self.count, self.at_least or self.count)
         drops = "; ".join(f"{reason}: {number:,}" for reason, number in written.dropped.most_common()) or "none"
         tally = f"{passed:,} of {self._writer.orders:,} drafts passed. Dropped: {drops}."
         if passed < needed:

@@ -24,7 +24,7 @@ def main(args: Namespace) -> int:
     from dokimi.cli import screen
     from dokimi.config.sources import shown
     from dokimi.report.blocks import Bullets
-    from dokimi.report.plan import calls
+    from dokimi.report.plan import calls, limits
     from dokimi.run.forecast import Forecast, add_making, check_bounded, check_set
     from dokimi.run.plan import outlines
     from dokimi.run.session import open_session
@@ -43,8 +43,15 @@ def main(args: Namespace) -> int:
     if not suite.unmade():
         raise BadInput(suite.path, "this file exists, and a set is never overwritten. Name a new suite.path.")
     check_bounded(experiment.budget, [suite.model])
-    outline = suite.outline()
-    screen.show([Bullets(outline.notes), *calls(add_making(Forecast(), suite)), Bullets(outline.warnings, "warning")])
+    outline, price = suite.outline(), add_making(Forecast(), suite)
+    screen.show(
+        [
+            Bullets(outline.notes),
+            *calls(price),
+            *limits(experiment.budget, price.total, True),
+            Bullets(outline.warnings, "warning"),
+        ]
+    )
     if args.plan:
         return 0
     check_set(outlines([suite]))

@@ -99,12 +99,9 @@ class Writer:
         outcomes = {n: outcome for batch in ended if isinstance(batch, dict) for n, outcome in batch.items()}
         records, dropped, seen = list[Json](), Counter[str](), list[tuple[set[str], str]]()
         for n, draft in sorted(outcomes.items()):
-            if isinstance(draft, str) or _repeats(
-                words := set(re.findall(r"\w+", draft.question.casefold())), draft, seen
-            ):
+            if isinstance(draft, str) or _repeats(draft, seen):
                 dropped[draft if isinstance(draft, str) else "near-duplicate"] += 1
                 continue
-            seen.append((words, draft.quote))
             texts = {"question": draft.question, "expected_answer": draft.answer, "ground_truth_chunk": draft.quote}
             origin = {"cluster": self._passages[n].source, "question_source": "generated"}
             records.append({"id": f"g{len(records) + 1:04d}", **texts, **tags[n], **origin})
@@ -166,8 +163,12 @@ def _objection(review: Review | None) -> str | None:
     return next((fault for fault, found in faults.items() if found), None)
 
 
-def _repeats(words: set[str], draft: Draft, seen: Sequence[tuple[set[str], str]]) -> bool:
-    return any(
-        len(words & other) >= (SAME_WORDS_ON_ONE_QUOTE if quote == draft.quote else SAME_WORDS) * len(words | other)
-        for other, quote in seen
-    )
+def _repeats(draft: Draft, seen: list[tuple[set[str], str]]) -> bool:
+    """A draft that is new joins `seen`."""
+    words = set(re.findall(r"\w+", draft.question.casefold()))
+    for other, quote in seen:
+        shared, enough = len(words & other), SAME_WORDS_ON_ONE_QUOTE if quote == draft.quote else SAME_WORDS
+        if shared >= enough * (len(words) + len(other) - shared):
+            return True
+    seen.append((words, draft.quote))
+    return False
