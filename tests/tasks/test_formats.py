@@ -130,11 +130,24 @@ def test_floom_runs_its_own_command_with_the_skill_mounted(engine, run):
     assert any("Unvalidated" in warning for warning in done.result.warnings)
 
 
+@pytest.mark.parametrize(("first", "score"), [("", 0), ("import no_such_module", None), ("def", None)])
+def test_a_floom_verifier_that_raises_is_told_from_one_that_cannot_run(local, first, score):
+    floom("tasks/t", files={"verifier.py": f"{first}\nimport json, sys\njson.load(open(sys.argv[1]))"})
+    assert local("suite.precheck=false", agent="echo '{' > output/result.json").records[0].score == score
+
+
 def test_floom_hides_all_that_its_verifier_reads():
     files = {"verifier.py": "import rules", "rules.py": "open('data/ports.csv')", "data/ports.csv": "1", "tool.py": ""}
     files["kiwi/SKILL.md"] = "A skill beside the task."
     [step] = read_task(floom("t", files=files)).steps
     assert {file.path for file in step.files} == {"task.md", "input/notes.txt", "agent.sh", "tool.py", "output/"}
+
+
+def test_a_script_is_part_of_the_resolved_config_and_a_missing_one_is_no_score(plan, local, folder):
+    harbor("tasks/t")
+    words = ("harness=command", "harness.command='sh fix.sh'")
+    assert local(*words).records[0].missing.cause == "undelivered"
+    assert local(agent=SOLVE).config["harness"]["script"] == str(folder / "fix.sh")
 
 
 def test_scripted_output_is_refused_unless_allowed(plan):

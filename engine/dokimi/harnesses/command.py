@@ -4,18 +4,17 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, PlainValidator, WithJsonSchema
+from pydantic import Field, model_validator
 
 from dokimi.core.cell import Cell
 from dokimi.core.chat import Usage
 from dokimi.core.context import Context
 from dokimi.core.contracts import Harness
-from dokimi.core.errors import BadInput, some
-from dokimi.core.files import File, digest_files, read_artifact, read_files
+from dokimi.core.errors import BadInput, Failure, some
+from dokimi.core.files import File, digest_files, read_artifact, read_bytes
 from dokimi.core.item import Item
 from dokimi.core.node import ContentPath, like, locate
 from dokimi.core.plugin import Outline
@@ -30,11 +29,10 @@ _SCRIPTED = re.compile(r"(?<![\w./-])(?:(?:echo|printf|tee)\s|cat\s*(?:>|<<)|pyt
 _SCRIPT = re.compile(r"\s*(?:(?:sh|bash|python3?|node|ruby|perl)\s+|\./)(?:\./)?(\w[\w.-]*(?:/\w[\w.-]*)*)(?:\s|$)")
 
 
-def _text(value: object) -> str:
-    """Unlike pydantic's own check, this keeps the text's origin, to which a script's name is relative."""
-    if not (isinstance(value, str) and value.strip()):
-        raise ValueError("a command is text. Put it in quotes.")
-    return value
+def _started(command: str) -> str | None:
+    """The script that a command starts, where it is named relative to the working folder."""
+    found = _SCRIPT.match(command)
+    return found[1] if found and "." in found[1] else None
 
 
 class Command(Harness):
@@ -43,29 +41,30 @@ class Command(Harness):
     argument = "command"
     uses_model = False
 
-    command: Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})] | None = Field(
+    command: str | None = Field(
         None,
+        min_length=1,
         description="It may use {task_dir}, {output_path}, {prompt_file} and {skill_dir}. Default: the task's own.",
+    )
+    script: ContentPath | None = Field(
+        None, description="The script that the command starts. Default: the file of that name beside the manifest."
     )
     files: tuple[ContentPath, ...] = Field((), description="Files and folders to copy into the working folder.")
     variables: tuple[str, ...] = Field((), description="Host variables for the command. Their values are never stored.")
     allow_scripted: bool = Field(False, description="Allow a command that prints its answer, to test the plumbing.")
 
-    @cached_property
-    def _script(self) -> tuple[File, ...]:
-        """The script that the command starts, if it lies beside the manifest."""
-        if self.command and (found := _SCRIPT.match(self.command)):
-            base = locate(like(self.command, "."))
-            if (base / found[1]).is_file():
-                return read_files(base, [base / found[1]])
-        return ()
-
-    def fingerprint(self) -> Any:
-        return [super().fingerprint(), digest_files(self._script)]
+    @model_validator(mode="before")
+    @classmethod
+    def _find_script(cls, fields: Any) -> Any:
+        command = fields.get("command")
+        if isinstance(command, str) and not fields.get("script") and (name := _started(command)):
+            path = locate(like(command, name))
+            return {**fields, "script": path if path.is_file() else None}
+        return fields
 
     def outline(self) -> Outline:
-        notes = [f"{file.path} is copied into each workspace that has none" for file in self._script]
-        return Outline(tuple(notes), variables=self.variables)
+        notes = (f"{self.script} is copied into each workspace that has no such script",) if self.script else ()
+        return Outline(notes, variables=self.variables)
 
     def prepare(self, context: Context) -> Context:
         if context.tools:
@@ -110,9 +109,11 @@ class Command(Harness):
         workspace = job.workspace
         prompt = "\n\n".join(message["content"] for message in messages(replace(context, files=())))
         await workspace.put(SCRATCH, [File("prompt.md", prompt.encode()), *script.files])
-        for file in self._script:
-            if (await workspace.run(shlex.join(["test", "-e", file.path]))).status:
-                await workspace.put(workspace.workdir, [file], job.user)
+        name = _started(script.command) or (self.script and self.script.name)
+        if name and (await workspace.run(shlex.join(["test", "-e", name]))).status:
+            if self.script is None:
+                raise Failure("undelivered", f"{name} is neither in the task nor beside the manifest.", retry=False)
+            await workspace.put(workspace.workdir, [File(name, read_bytes(self.script), True)], job.user)
         env = workspace.secrets.read(self.variables) | {"DOKIMI_PROMPT_FILE": PROMPT_FILE}
         if await mount_skills(context.skills, workspace):
             env |= {"DOKIMI_SKILL_PATH": SKILL, "FLOOM_SKILL_PATH": SKILL}

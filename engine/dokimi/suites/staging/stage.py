@@ -231,8 +231,13 @@ class TaskStage(Stage):
                     await bench.solve()
             try:
                 await self._ask(await self._close(bench), {})
-            except Failure:
-                return False
+            except Failure as failure:
+                # Stopping at a file that the agent was to make shows that the verifier itself runs.
+                wanted = [
+                    *step.required,
+                    *(artifact.path for artifact in step.artifacts if step.verifier.protocol != "exit"),
+                ]
+                return not solved and isinstance(failure, NoVerdict) and failure.misses(wanted)
         return True
 
 

@@ -1,6 +1,7 @@
 """What a verifier answered, in each of the three ways that it may."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,6 +16,7 @@ from dokimi.core.workspace import Output
 
 REWARD = "reward"
 _CANNOT_RUN = (126, 127)
+_ABSENT = re.compile("No such file|ENOENT|Cannot find module")
 _SHOWN = 600
 
 
@@ -38,6 +40,11 @@ class NoVerdict(Failure):
     def __init__(self, cause: str, problem: str, output: Output) -> None:
         super().__init__(cause, f"The verifier {problem} (exit {output.status}). {tail(output)}".strip(), retry=False)
         self.crashed = output.status != 0
+        self._absences = [line for line in output.text.splitlines() if _ABSENT.search(line)]
+
+    def misses(self, paths: Sequence[str]) -> bool:
+        """Whether it crashed for want of one of these files."""
+        return self.crashed and any(path.rpartition("/")[2] in line for path in paths for line in self._absences)
 
 
 def tail(output: Output) -> str:
