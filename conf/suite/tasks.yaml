@@ -1,1 +1,3 @@
 kind: tasks
+sandbox:
+  kind: docker

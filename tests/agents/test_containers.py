@@ -28,7 +28,7 @@ def port(dokimi):
 
 @pytest.fixture
 def task(port, engine):
-    return [*port, "+suite.sandbox={kind:docker,network:host}"]
+    return [*port, "suite.sandbox.network=host"]
 
 
 def solve(request):
