@@ -91,6 +91,7 @@ def test_a_setup_command_takes_the_place_of_the_mount(dokimi, cli, task):
     dokimi.write("setup.yaml", {"harness": {"kind": "codex", "setup": install, "program": "agent"}, "model": "gpt"})
     missing = dokimi.run("setup.yaml", *task, status=3).cells[0]["missing"]
     assert (missing["cause"], missing["detail"][-15:]) == ("agent_start", "no such release")
+    assert dokimi("plan", *task, "harness=codex", "model=gpt", "harness.setup=true").status == 0
 
 
 @pytest.mark.parametrize("kind", ["codex"])

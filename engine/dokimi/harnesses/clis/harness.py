@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Literal, cast
 
 import orjson
 from pydantic import Field
@@ -52,7 +52,7 @@ class CliHarness(Harness):
     operational = frozenset({"program", "retries"})
 
     program: str | None = Field(None, description="The CLI's name or path. With `setup`, as the container has it.")
-    setup: str | None = Field(
+    setup: str | Literal[True] | None = Field(
         None,
         description="A command that installs the CLI, run as root in each container (`true` if the image has it). "
         "Default: this machine's CLI is mounted read-only.",
@@ -120,7 +120,7 @@ class CliHarness(Harness):
         program = (self.program or self.driver.program) if self.setup else str(self.driver.require(self.program))
         if rights == "container" and not self.setup:
             mounts, program = self.driver.lend(self.driver.require(self.program))
-        pending = [self.setup] if self.setup else []
+        pending = [self.setup] if self.setup and self.setup is not True else []
 
         async def act(context: Context, job: Job) -> Attempt:
             launch = replace(self._launch(context, program, rights), **changes)
