@@ -86,7 +86,9 @@ def test_bad_campaigns_are_refused(lab):
     lab.init()
     lab.commit(lab.repo, {"skills/ports/copy.txt": (lab.evals / "pr_val.jsonl").read_text()})
     assert "quotes a held-out question" in lab.fix(status=2)
-    lab.commit(lab.evals, {"test.jsonl": '{"question": "on which port  does service 3 listen?"}'})
+    lab.commit(
+        lab.evals, {"probe.jsonl": r'{"question": "A caf\u00e9?"}', "test.jsonl": r'{"question": "a  cafe\u0301?"}'}
+    )
     assert "not held out" in lab.init(status=2)
 
 

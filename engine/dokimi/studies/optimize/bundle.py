@@ -14,6 +14,7 @@ from dokimi.core.errors import BadInput
 from dokimi.core.files import NOT_ARTIFACT, File, read_artifact
 from dokimi.core.hashing import digest
 from dokimi.studies.optimize import repository
+from dokimi.studies.optimize.campaign import folded
 
 LICENCE = re.compile(r"(licen[cs]e|copying|notice)([.-].*)?", re.IGNORECASE)
 FIXED_FIELDS = ("name", "hooks", "allowed-tools")
@@ -108,5 +109,5 @@ def _telling(questions: Sequence[str]) -> list[str]:
 
 def _words(data: bytes) -> str:
     """Without case, punctuation, layout or escaped line ends, none of which makes a copy one's own."""
-    words = re.findall(r"\w+", data.decode(errors="replace").replace("\\n", " ").casefold())
+    words = re.findall(r"\w+", folded(data.decode(errors="replace").replace("\\n", " ")))
     return f" {' '.join(words)} "

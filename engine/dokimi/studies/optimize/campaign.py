@@ -1,6 +1,7 @@
 """Freezing an evaluation, noticing that it has changed, and spending its test split once."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import combinations
@@ -88,7 +89,7 @@ def freeze(
 
 
 def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def items(split: Split) -> Sequence[Item]:

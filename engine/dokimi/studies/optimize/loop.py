@@ -94,7 +94,13 @@ class Round:
         priced = self.settings.budget.usd is not None and self.agents.estimate(self._revision).calls
         if priced and (problem := unbounded(self.optimizer.model)):
             raise BadInput("budget.usd", problem)
-        self.warnings = [warning for outline in self.optimizer.outlines() for warning in outline.warnings]
+        if self.optimizer.harness.uses_model:
+            self.optimizer.model.check("tools")
+        outlines = self.optimizer.outlines()
+        if experiment := campaign.splits["probe"].experiment:
+            with planned(experiment, self.settings, [self.original]) as plan:
+                outlines += plan.outlines
+        self.warnings = list(dict.fromkeys(warning for outline in outlines for warning in outline.warnings))
 
     def preview(self) -> Iterator[Block]:
         steps = [("explore", int(bool(self.catalog)), self.agents.estimate(self._exploration))]
