@@ -104,7 +104,7 @@ def test_a_fault_on_the_command_line_says_so(here):
     assert refusal("suite.path=questions.json", "trails=3").startswith('command line: trails: no key "trails"')
     assert 'no experiment "onetbb_skil". Did you mean "onetbb_skill"?' in refusal("+experiment=onetbb_skil")
     assert "there is no such manifest" in refusal("nothing.yaml")
-    assert "Quote a value" in refusal("description=a=(b")
+    assert "Quote a value" in refusal("description=[a")
     assert "--multirun" in refusal("model=haiku,opus")
 
 

@@ -1,6 +1,8 @@
 """Composed data becomes typed objects here, once."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,7 +11,9 @@ from pydantic_core import PydanticCustomError
 
 from dokimi.config.compose import Composer, Invocation
 from dokimi.config.guard import Place, dotted
+from dokimi.config.kinds import GENERAL, kind_for
 from dokimi.config.layers import Layers
+from dokimi.config.schema import NEEDS_TEXT
 from dokimi.config.sources import shown
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput
@@ -33,6 +37,16 @@ def build(composer: Composer, layers: Layers) -> Experiment:
             data["withhold"] = [*withheld, str(manifest)]
     if out := layers.get(("hydra", "run", "dir")):
         data.setdefault("out", out)
+    if open_kinds := [group for group in GENERAL if isinstance(data.get(group), dict) and "kind" not in data[group]]:
+        from dokimi.run.plan import default_kinds
+
+        rest = {key: value for key, value in data.items() if key not in open_kinds}
+        defaults = default_kinds(validate(Experiment, rest, composer, layers))
+        for group in open_kinds:
+            try:
+                data[group] = {"kind": kind_for(group, data[group], defaults[group]), **data[group]}
+            except BadInput as error:
+                raise BadInput(layers.origin((group,)), group, error) from error
     return validate(Experiment, data, composer, layers)
 
 
@@ -45,6 +59,10 @@ def validate(cls: type[N], data: Json, composer: Composer, layers: Layers) -> N:
         place, problem = _fault({"loc": (), "ctx": error.context})
     except ValidationError as error:
         place, problem = _fault(error.errors()[0])
+    if problem.startswith(NEEDS_TEXT) and place in layers.typed:
+        parent: Any = reduce(getitem, place[:-1], data)  # type: ignore[arg-type]
+        parent[place[-1]] = layers.typed[place]
+        return validate(cls, data, composer, layers)
     origin = layers.origin(place)
     if origin.endswith(".yaml") and "conf" in Path(origin).parts and layers.get(place) is None:
         # A key that a preset leaves open is the manifest's or the command line's to give.

@@ -22,6 +22,7 @@ from pydantic import BaseModel
 
 from dokimi.config.guard import Place, dotted, guard_hydra, walk
 from dokimi.config.layers import COMMAND_LINE, Layers, located, nested
+from dokimi.config.quoting import quote, quoted
 from dokimi.config.schema import check_node
 from dokimi.config.sources import GIVEN, ROOT, register_sources, search_path, shown
 from dokimi.config.subjects import PART, open_parts, take_part
@@ -30,7 +31,7 @@ from dokimi.content.subject import is_descriptor
 from dokimi.core import registry
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, unknown
-from dokimi.core.node import Located, locate
+from dokimi.core.node import Located, expand_home, locate
 from dokimi.core.plugin import base_of
 
 GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate")
@@ -50,11 +51,13 @@ class Invocation:
         overrides, manifests = [], []
         for word in words:
             if isinstance(word, str) and re.match(r"~\w|\+*[\w.@/-]+=", word) and not Path(word).is_file():
-                overrides.append(word)
+                overrides.append(quoted(word))
             else:
-                path = Path(word).expanduser()
+                path = expand_home(word)
                 manifests.append(path / "dokimi.yaml" if path.is_dir() else path)
         for path in manifests:
+            if not path.is_file() and (path.parent / "SKILL.md").is_file() and path.name == "dokimi.yaml":
+                raise BadInput(path, f"there is no such manifest. Write one with `dokimi init {path.parent}`.")
             if not path.is_file():
                 raise BadInput(path, "there is no such manifest. Give a YAML file, +experiment=NAME or key=value.")
         if len(manifests) + sum(word.lstrip("+").startswith("experiment=") for word in overrides) > 1:
@@ -84,7 +87,9 @@ def parse_overrides(words: Sequence[str]) -> list[Override]:
         return OverridesParser.create().parse_overrides(list(words)) if words else []
     except OverrideParseException as error:
         key, _, value = error.override.partition("=")
-        fix = f"Quote a value with special characters twice: \"{key}='{value}'\""
+        fix = f'Quote a value with special characters twice: "{key}={quote(value)}"'
+        if not key.isascii():
+            fix = "On the command line a key is ASCII. Rename it, or set it in a manifest."
         raise BadInput(COMMAND_LINE, error.override, f"this is not a valid override. {fix}") from error
 
 
@@ -92,7 +97,10 @@ class _JobRepository(ConfigRepository):
     """Leaves out choices of Hydra's own groups, such as a launcher, which a plain run does not use."""
 
     def load_config(self, config_path: str) -> ConfigResult | None:
-        loaded = super().load_config(config_path)
+        try:
+            loaded = super().load_config(config_path)
+        except ValueError as error:
+            raise HydraException(f"defaults: {error}. Write entries like `- override /model: haiku`.") from error
         if loaded and loaded.defaults_list:
             own = [d for d in loaded.defaults_list if not getattr(d, "group", "").lstrip("/").startswith("hydra/")]
             loaded.defaults_list = own
@@ -136,6 +144,9 @@ class Composer:
         except MissingConfigException as error:
             group, _, name = str(error.missing_cfg_file).rpartition("/")
             problem = unknown(group or "config", name, error.options or ())
+            if group.removeprefix("experiment/") in GROUPS and group not in GROUPS:
+                choice = f"{group.removeprefix('experiment/')}: {name}"
+                problem = f"defaults: write `- override /{choice}`, or `{choice}` outside the defaults list."
             raise BadInput(self.invocation.manifest, problem) from error
         except HydraException as error:
             raise BadInput(self.invocation.manifest, " ".join(str(error).split())) from error
@@ -193,6 +204,9 @@ class Composer:
                 layers.set(place(override), value, COMMAND_LINE)
             else:
                 layers.merge(value, COMMAND_LINE, place(override))
+                # A sweep rewrites its values, so that 3.10 has become 3.1 in a job's override.
+                if type(value) is int or (type(value) is float and override.input_line in self.invocation.overrides):
+                    layers.typed[place(override)] = located(str(override.input_line).partition("=")[2], base)
 
     def _expand(self, place: Place, name: str) -> Json:
         group = "arm" if place[-2:-1] in (("arms",), ("every_arm",)) else str(place[-1])

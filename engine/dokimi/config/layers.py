@@ -34,6 +34,8 @@ def nested(place: Place, value: Any) -> Any:
 class Layers:
     def __init__(self, expand: Callable[[Place, str], Json]) -> None:
         self.data: Json = {}
+        self.typed: dict[Place, str] = {}
+        """The numbers of the command line as they were typed, in case text is wanted there."""
         self._origins: dict[Place, str] = {}
         self._expand = expand
 

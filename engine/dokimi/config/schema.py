@@ -11,12 +11,13 @@ from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 from pydantic import BaseModel
 
+from dokimi.config.kinds import taking
 from dokimi.config.sources import SHIPPED
 from dokimi.core import registry
 from dokimi.core.chat import Json
 from dokimi.core.errors import unknown
 from dokimi.core.experiment import Experiment
-from dokimi.core.plugin import misplaced
+from dokimi.core.plugin import Plugin, misplaced
 from dokimi.core.result import Result
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -29,6 +30,7 @@ _TYPES = {
     "object": "a mapping",
     "null": "null",
 }
+NEEDS_TEXT = f"this must be {_TYPES['string']}"
 
 
 @cache
@@ -39,7 +41,12 @@ def _validator(cls: type[BaseModel]) -> Draft202012Validator:
 def check_node(cls: type[BaseModel], node: Json) -> None:
     errors = sorted(_validator(cls).iter_errors(node), key=lambda error: error.validator != "additionalProperties")
     if errors:
-        raise misplaced(*_explain(errors[0]))
+        place, problem = _explain(errors[0])
+        stray = issubclass(cls, Plugin) and len(place) == 1 and place[0] not in cls.model_fields
+        if issubclass(cls, Plugin) and stray and (kinds := list(taking(cls.group, [str(place[0])]))):
+            own = registry.kind_of(cls.group, cls)
+            problem += f". The {cls.group} here is `{own}`: for this key, choose {' or '.join(kinds)}."
+        raise misplaced(place, problem)
 
 
 def _explain(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
@@ -62,8 +69,15 @@ def _explain(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
             return place, unknown("choice", value, map(str, wanted if isinstance(wanted, list) else [wanted]))
         case "type":
             kinds = " or ".join(_TYPES[kind] for kind in ([wanted] if isinstance(wanted, str) else wanted))
-            return place, f"this must be {kinds}, not {json.dumps(value)[:80]}."
+            return place, f"this must be {kinds}, not {json.dumps(value)[:80]}.{_shape(schema)}"
     return place, f"{error.message}. Change the value."
+
+
+def _shape(schema: Json) -> str:
+    """How to write the mapping that is wanted."""
+    if keys := schema.get("properties"):
+        return f" Its keys: {', '.join(keys)}"
+    return " Give each entry a name, as in {NAME: VALUE}." if schema.get("type") == "object" else ""
 
 
 def _presets(group: str) -> list[str]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
 from hydra import version
 from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra._internal.core_plugins.importlib_resources_config_source import ImportlibResourcesConfigSource
@@ -62,6 +63,7 @@ class Mount(ConfigSource):
             raise BadInput(shown(file), "a manifest is a mapping of keys such as suite, arms and model.")
         if self.provider != "shipped":
             guard(data, shown(file))
+            _check_arms(text, shown(file))
         try:
             config, header = OmegaConf.create(data), self._get_header_dict(text)
         except (OmegaConfBaseException, ValueError) as error:
@@ -88,6 +90,19 @@ class Mount(ConfigSource):
             elif entry.is_dir() and results_filter != ObjectType.CONFIG:
                 names.add(entry.name)
         return sorted(names)
+
+
+def _check_arms(text: str, file: str) -> None:
+    """YAML reads a blank as null, which removes an arm, and the names 1.1 and 1.10 as one number."""
+    root = yaml.compose(text, yaml.CSafeLoader)
+    for key, arms in root.value if isinstance(root, yaml.MappingNode) else ():
+        for name, arm in arms.value if key.value == "arms" and isinstance(arms, yaml.MappingNode) else ():
+            place = f"arms.{name.value}"
+            if name.tag.endswith((":float", ":bool", ":null")):
+                raise BadInput(file, place, "YAML does not read this name as text. Put it in quotes.")
+            if arm.tag.endswith(":null") and not arm.value:
+                fix = "Give it one, such as baseline, placebo or skill:PATH, or write null to remove the arm."
+                raise BadInput(file, place, f"this arm has no value. {fix}")
 
 
 def register_sources() -> None:

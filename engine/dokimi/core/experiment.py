@@ -12,13 +12,15 @@ from dokimi.core.gate import Gate
 from dokimi.core.node import ContentPath, Node, OutputPath, locate
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_FOREVER = timedelta(days=365_000)
 
 
 def _duration(value: object) -> object:
     if isinstance(value, int | float):
-        return timedelta(days=value)
+        value = f"{value:.6f}d" if value >= 0 else str(value)
     if isinstance(value, str) and (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", value)):
-        return timedelta(**{_UNITS[match[2]]: float(match[1])})
+        unit = timedelta(**{_UNITS[match[2]]: 1})
+        return unit * min(float(match[1]), _FOREVER / unit)
     if isinstance(value, str) and not value.startswith("P"):
         raise ValueError(f'"{value}" is not a duration. Write a number of days, or 30s, 15m, 12h, 7d or 2w.')
     return value

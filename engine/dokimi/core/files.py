@@ -1,5 +1,6 @@
 """Files as values, and the part of a folder that counts as an artifact."""
 
+import filecmp
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ MAX_TREE_FILES = 20_000
 
 MANIFEST_NAME = "dokimi.yaml"
 NOT_ARTIFACT = frozenset({"evals", "node_modules", "__pycache__", MANIFEST_NAME})
+RUN_FILES = ("cells.jsonl", "config.yaml", "report.md", "report.html", "result.json", "junit.xml", "summary.md")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +52,16 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
     """The files of an artifact, in a fixed order.
 
     Left out is whatever could hold an answer key or a secret: hidden files, evals/, manifests, run folders,
-    links that lead out of the folder, and the `withheld` paths.
+    links that lead out of the folder, the `withheld` paths, and copies of withheld files.
     """
     if not root.is_dir():
         yield root
         return
     inside = root.resolve()
     barred = [path for path in map(Path.resolve, withheld) if not inside.is_relative_to(path)]
+    keys = [path for path in barred if path.is_file() and path.stat().st_size]
+    if (root / RUN_FILES[0]).exists():
+        barred += [inside / name for name in (*RUN_FILES, "evidence")]
 
     def allowed(path: Path) -> bool:
         real = path.resolve()
@@ -67,12 +72,20 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
                 for part in (path.name, *real.relative_to(inside).parts)
             )
             and not any(real.is_relative_to(other) for other in barred)
+            and not any(_same(real, key) for key in keys)
         )
 
     for folder, folders, names in os.walk(root):
         here = Path(folder)
         folders[:] = sorted(name for name in folders if allowed(here / name) and not _is_output(here / name))
         yield from (here / name for name in sorted(names) if allowed(here / name))
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return filecmp.cmp(one, other, shallow=False)
+    except OSError:  # A broken link, or a file that cannot be read: whoever reads it says so.
+        return False
 
 
 def _is_output(folder: Path) -> bool:

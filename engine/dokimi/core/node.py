@@ -1,5 +1,6 @@
 """Config nodes: strict, immutable, and aware of the file that each text came from."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -32,16 +33,26 @@ def like(original: str, text: str) -> str:
     return Located(text, original.base) if isinstance(original, Located) else text
 
 
+def expand_home(path: str | Path) -> Path:
+    """As in a shell, `~name` stays as it is where there is no such user. pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def locate(value: str | Path) -> Path:
     """An absolute path: relative to its manifest, or to the working directory if it has none."""
     base = value.base if isinstance(value, Located) else Path()
-    return (base / Path(value).expanduser()).resolve()
+    return Path(os.path.realpath(base / expand_home(value)))
+
+
+def _given(value: object) -> Path:
+    """An unset shell variable leaves an empty text, which must not mean the working directory."""
+    if not isinstance(value, str | Path) or value == "":
+        raise ValueError("a path is needed here.")
+    return locate(value)
 
 
 def _existing(value: object) -> Path:
-    if not isinstance(value, str | Path) or value == "":
-        raise ValueError("a path is needed here.")
-    path = locate(value)
+    path = _given(value)
     if not path.exists():
         raise ValueError(
             f"{path} does not exist. A path in a manifest is relative to that manifest, "
@@ -53,4 +64,4 @@ def _existing(value: object) -> Path:
 _PATH = WithJsonSchema({"type": "string", "format": "path"})
 ContentPath = Annotated[Path, BeforeValidator(_existing), _PATH]
 """A file or folder that must exist. Its content, not its name, goes into the plugin's fingerprint."""
-OutputPath = Annotated[Path, BeforeValidator(locate), _PATH]
+OutputPath = Annotated[Path, BeforeValidator(_given), _PATH]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -125,13 +126,10 @@ def unset_variables(found: Iterable[Outline]) -> list[str]:
 def make_plan(experiment: Experiment) -> Plan:
     suite = experiment.suite
     arms = _named_arms(experiment)
-    items = suite.items_for([*arms.values(), *experiment.every_arm], experiment.withhold)
-    _check_items(items)
+    items = _items(experiment, arms)
     if (cells := len(items) * len(arms) * experiment.trials) > MAX_CELLS:
         raise BadInput(f"items x arms x trials makes {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the run.")
-    changes = (*arms.values(), *experiment.every_arm)
-    wanted = (part.default_harness for arm in changes for part in arm.parts() if isinstance(part, Arm))
-    harness = experiment.harness or _default(Harness, next(filter(None, wanted), suite.default_harness))
+    harness = experiment.harness or _default(Harness, _default_harness(experiment, arms))
     judge = experiment.judge or _default(Judge, suite.default_judge(items))
     if suite.only_judge and judge.kind != (own := suite.default_judge(items)):
         raise BadInput("judge", f"the suite {suite.label} is graded by `{own}` alone. Remove the judge.")
@@ -160,8 +158,22 @@ def make_plan(experiment: Experiment) -> Plan:
     return plan
 
 
+def default_kinds(experiment: Experiment) -> dict[str, str]:
+    """The harness and the judge that a plan takes where none is given."""
+    arms = _named_arms(experiment)
+    judge = experiment.suite.default_judge(_items(experiment, arms))
+    return {"harness": _default_harness(experiment, arms), "judge": judge}
+
+
+def _default_harness(experiment: Experiment, arms: Mapping[str, Arm]) -> str:
+    parts = (part for arm in (*arms.values(), *experiment.every_arm) for part in arm.parts())
+    wanted = (part.default_harness for part in parts if isinstance(part, Arm))
+    return next(filter(None, wanted), experiment.suite.default_harness)
+
+
 def plan_arm(experiment: Experiment, name: str, changes: tuple[Arm, ...], harness: Harness) -> PlannedArm:
-    own = (store_file(experiment.store), *([experiment.out] if experiment.out else []))
+    store = store_file(experiment.store)
+    own = [Path(f"{store}{suffix}") for suffix in ("", "-wal", "-shm")] + ([experiment.out] if experiment.out else [])
     withheld = (*experiment.suite.withheld(), *experiment.withhold, *own)
     context = Context(experiment.model, harness, experiment.product, withheld)
     for change in changes:
@@ -199,12 +211,14 @@ def _default(role: type[Harness | Judge], kind: str) -> Any:
         raise BadInput(role.group, f"this suite needs the {role.group} `{kind}`, with `{key}`. Add {fix}") from error
 
 
-def _check_items(items: Sequence[Item]) -> None:
+def _items(experiment: Experiment, arms: Mapping[str, Arm]) -> Sequence[Item]:
+    items = experiment.suite.items_for([*arms.values(), *experiment.every_arm], experiment.withhold)
     if not items:
         raise BadInput("suite", "there are no items. Add some, or check the suite's path and filters.")
     name, count = Counter(item.id for item in items).most_common(1)[0]
     if count > 1:
         raise BadInput("suite", f'the id "{name}" is used {count} times. Give each item its own id.')
+    return items
 
 
 def _named_arms(experiment: Experiment) -> dict[str, Arm]:
