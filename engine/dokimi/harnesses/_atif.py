@@ -1,6 +1,6 @@
 """Trajectories in ATIF, Harbor's Agent Trajectory Interchange Format, for every harness that records one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import orjson
@@ -10,6 +10,7 @@ from dokimi.core.chat import Json, Tool, ToolCall, Usage
 VERSION = "ATIF-v1.6"
 TRAJECTORY = "trajectory.json"
 """Its name in `Attempt.files`."""
+TOOLS, MAX_INLINE_TOOLS = "tools.json", 4096
 
 
 @dataclass
@@ -48,11 +49,17 @@ class Trajectory:
                 results.append({"source_call_id": call_id, "content": content})
                 return
 
-    def dump(self) -> bytes:
+    def files(self, keep: Callable[[bytes], str]) -> dict[str, str]:
+        """Long tool definitions, such as a catalog's, are a file of their own, which all attempts then share."""
         tools = [
             {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
             for t in self.tools
         ]
+        if len(listing := orjson.dumps(tools, default=dict)) <= MAX_INLINE_TOOLS:
+            return {TRAJECTORY: keep(self.dump(tools))}
+        return {TRAJECTORY: keep(self.dump()), TOOLS: keep(listing)}
+
+    def dump(self, tools: Sequence[Json] = ()) -> bytes:
         agent = {"name": self.agent, "version": self.version, "model_name": self.model, "tool_definitions": tools}
         totals = _metrics(self.usage, "total_") if self.usage != Usage() else {}
         return orjson.dumps(

@@ -8,7 +8,7 @@ from dokimi.core.chat import Json, Reply, Request, ToolCall
 from dokimi.core.context import Context
 from dokimi.core.errors import unknown
 from dokimi.core.record import Attempt
-from dokimi.harnesses._atif import TRAJECTORY, Trajectory
+from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._prompt import messages
 
 LAST_TURN = "You can call no more tools. Give your final answer now."
@@ -61,8 +61,7 @@ class Conversation:
         for tool in self.tools.values():
             if tool.delivers:
                 metrics[f"{tool.delivers}_use_rate"] = float(tool.delivers in self.used)
-        files = {TRAJECTORY: self.cell.keep(self.trajectory.dump())}
-        return Attempt(self.text, outcome, metrics, files, {"tool_calls": self.calls})
+        return Attempt(self.text, outcome, metrics, self.trajectory.files(self.cell.keep), {"tool_calls": self.calls})
 
     def _say(self, role: str, text: str) -> None:
         self.messages.append({"role": role, "content": text})
