@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from dokimi.content.keys import refuse_key
 from dokimi.content.profile import read_profile
 from dokimi.core.chat import count_tokens
 from dokimi.core.context import Context
@@ -18,6 +19,7 @@ class Profile(Arm):
     path: ContentPath = Field(description="A Markdown file. Its text below any frontmatter is the system prompt.")
 
     def setup(self, context: Context) -> Context:
+        refuse_key(self.path, context.withheld)
         profile = read_profile(self.path)
         note = f"profile {profile.id}, about {count_tokens(profile.body):,} tokens"
         return context.with_system(profile.body).with_notes(note).with_warnings(*profile.warnings)

@@ -51,7 +51,7 @@ def need_folder(path: Path) -> Path:
 
 def walk(root: Path) -> Found:
     """What lies inside a task, or below a skill's evals/, is a fixture. Of links, only those to a skill count."""
-    found = Found()
+    found, skills = Found(), set[Path]()
     for count, (folder, folders, names) in enumerate(os.walk(root, onerror=found.unreadable.append)):
         if count > MAX_FOLDERS:
             raise BadInput(root, f"this holds more than {MAX_FOLDERS:,} folders. Name the content's own folder.")
@@ -59,8 +59,11 @@ def walk(root: Path) -> Found:
         if count and lowered & _NOT_CONTENT:
             folders.clear()
             continue
-        if "skill.md" in lowered:
+        if here.name.lower() == "evals" and here.parent in skills:
+            folders.clear()
+        elif "skill.md" in lowered:
             found.skills.append(here)
+            skills.add(here)
         elif "task.toml" in names or ("task.md" in names and "environment" in folders):
             folders.clear()
             continue

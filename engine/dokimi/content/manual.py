@@ -12,6 +12,7 @@ from typing import Any
 
 from dokimi.content.frontmatter import parse_page
 from dokimi.content.inline import text_of
+from dokimi.content.keys import refuse_key
 from dokimi.core.errors import BadInput, some
 from dokimi.core.files import File, artifact_paths, read_files
 
@@ -38,8 +39,7 @@ class Manual:
 
 def read_manual(root: Path, withheld: Collection[Path] = (), include: Sequence[str] = ()) -> Manual:
     """A file, or a folder's files of the known types. Patterns in `include` replace those types."""
-    if root.is_file() and root.resolve() in map(Path.resolve, withheld):
-        raise BadInput(root, "this file holds the answer key, so no arm may deliver it. Name the documentation.")
+    refuse_key(root, withheld)
 
     def wanted(name: str) -> bool:
         if include:

@@ -15,7 +15,8 @@ MAX_TREE_BYTES = 256 * MIB
 MAX_TREE_FILES = 20_000
 
 MANIFEST_NAME = "dokimi.yaml"
-NOT_ARTIFACT = frozenset({"evals", "node_modules", "__pycache__", MANIFEST_NAME})
+ANSWER_KEYS = ("evals.json", "eval.yaml", "trigger_eval_set.json")
+NOT_ARTIFACT = frozenset({"evals", *ANSWER_KEYS, "node_modules", "__pycache__", MANIFEST_NAME})
 RUN_FILES = ("cells.jsonl", "config.yaml", "report.md", "report.html", "result.json", "junit.xml", "summary.md")
 
 

@@ -86,6 +86,8 @@ class Comparison(Part):
     """The share of single trials that lack a score in either arm."""
     unsure_share: float = 0.0
     """The share of single trials that tie only because the judge could not tell."""
+    reached_share: float = 1.0
+    """The share of items on which the model saw the artifact, where that depends on its choice or on retrieval."""
     arm_mean: float | None = None
     against_mean: float | None = None
     """Like `arm_mean`, over the complete pairs alone."""

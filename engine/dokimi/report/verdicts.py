@@ -60,6 +60,8 @@ def _pairs(c: Comparison) -> Iterator[str]:
 
 
 def _advice(c: Comparison, result: Result) -> Iterator[str]:
+    from dokimi.stats.verdicts import too_little_seen
+
     causes: Counter[str] = Counter()
     for name in (c.against, c.arm):
         if name in result.arms:
@@ -73,6 +75,11 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
             low, high = map(numbers.change, c.bounds)
             yield f"With the gaps filled, the difference could be anything from {low} to {high}."
         yield "Remove the cause and run it again to fill them."
+    elif c.verdict == "inconclusive" and too_little_seen(c.reached_share, result.margin):
+        yield (
+            f"The model saw the artifact on {c.reached_share:.0%} of the items, too few to test its content. "
+            "Improve its description or its match with the questions, or give it to the model outright."
+        )
     elif c.verdict == "inconclusive":
         needed = (
             f"About {c.items_needed:,} items in all, if they go like these, should"

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -14,6 +14,7 @@ from dokimi.core.experiment import Stats
 from dokimi.core.record import Record
 from dokimi.core.result import ArmResult, Comparison, Design, Looks, Result, Spend
 from dokimi.run.interactions import Square
+from dokimi.run.uptake import UPTAKE
 from dokimi.stats.intervals import mean_interval
 from dokimi.stats.looks import Look
 from dokimi.stats.sample import Floats, Ints, Sample
@@ -35,6 +36,8 @@ class _Cells:
     """NaN where there is none."""
     missing: _Mask
     unsure: _Mask
+    reached: dict[str, set[int]] = field(default_factory=dict)
+    """For each artifact whose uptake is measured, the items on which the model saw it."""
 
     def means(self, filling: float = math.nan) -> Floats:
         """Each item's mean over its trials, or NaN. Missing cells are left out unless they are given a score."""
@@ -60,6 +63,9 @@ class Scores:
             lambda: _Cells(np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool))
         )
         for record in records:
+            for name, value in record.attempt.metrics.items() if record.attempt else ():
+                if name.endswith(UPTAKE):
+                    self.arms[record.arm].reached.setdefault(name, set()).update([rows[record.item]] * bool(value))
             if record.grade is None:
                 self.arms[record.arm].missing[rows[record.item], record.trial] = True
             elif record.grade.score is not None:
@@ -84,6 +90,11 @@ class Scores:
         lost = np.any([each.missing[planned] for each in cells], axis=0)
         tried = lost | np.any([~np.isnan(each.scores[planned]) for each in cells], axis=0)
         unsure = np.any([each.unsure[planned] for each in cells], axis=0)
+        reached: defaultdict[str, set[int]] = defaultdict(set)
+        for each in cells:
+            for name, rows in each.reached.items():
+                reached[name] |= rows
+        seen = (float(planned[list(rows)].sum() / max(1, planned.sum())) for rows in reached.values())
         return Contrast(
             differences=ours - theirs,
             fillings=(lowest[planned], highest[planned]) if lost.any() else None,
@@ -91,6 +102,7 @@ class Scores:
             limit=100.0 * len(added),
             lost_share=float(lost.sum() / max(1, tried.sum())),
             unsure_share=float(unsure.sum() / max(1, tried.sum())),
+            reached_share=min(seen, default=1.0),
             arm=" + ".join(added),
             against=" + ".join(subtracted),
             arm_mean=float(ours[paired].mean()) if paired.any() else None,

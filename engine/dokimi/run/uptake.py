@@ -8,6 +8,7 @@ from dokimi.core.context import Context
 from dokimi.core.record import Missing, Record
 
 _METRIC = re.compile(r"(\w+)_(use|received)_rate")
+UPTAKE = ("_use_rate", "_received_rate")
 
 
 @dataclass(frozen=True)

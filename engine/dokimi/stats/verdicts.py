@@ -37,6 +37,8 @@ class Contrast:
     """The share of pairs lost, where single trials count too. Items with no pair count in any case."""
     unsure_share: float = 0.0
     """The share of pairs that tie only because the judge could not tell."""
+    reached_share: float = 1.0
+    """The share of items on which the model saw the artifact. Of several artifacts, the least seen."""
     look: Look = Look()
     """Where a sequential run stands. The p-value and the interval allow for all its planned looks."""
     group: str | None = None
@@ -65,6 +67,7 @@ def describe(contrast: Contrast) -> Comparison:
         lost=len(contrast.differences) - len(paired),
         lost_share=contrast.lost_share,
         unsure_share=contrast.unsure_share,
+        reached_share=contrast.reached_share,
         arm_mean=contrast.arm_mean,
         against_mean=contrast.against_mean,
         delta=float(paired.mean()) if len(paired) else None,
@@ -111,9 +114,10 @@ def decide(
             verdict != "inconclusive" and any(verdict_if(index, each) != verdict for each in contrast.fillings or ())
         ):
             verdict = "incomplete"
-        if verdict == "inconclusive":
+        unseen = too_little_seen(contrast.reached_share, margin)
+        if verdict == "inconclusive" and not unseen:
             result.items_needed = items_needed(sample, contrast.limit, margin, corrected.level)
-        if verdict == "no_effect" and contrast.unsure_share > MOST_LOST:
+        if verdict == "no_effect" and (unseen or contrast.unsure_share > MOST_LOST):
             verdict = "inconclusive"
         result.verdict, result.p, result.p_adjusted = verdict, p, corrected.p_adjusted
         means = sample.totals / sample.sizes
@@ -121,6 +125,11 @@ def decide(
         return result
 
     return [conclude(index) for index in range(len(family))]
+
+
+def too_little_seen(reached_share: float, margin: float) -> bool:
+    """Whether even perfect content would have stayed within the margin, so that a tie says nothing about it."""
+    return reached_share < 1 and 100 * reached_share <= margin + 1e-9
 
 
 def may_stop(

@@ -1,5 +1,6 @@
 """Tells documentation from a service's excuse for it, which often comes as an ordinary, successful reply."""
 
+import math
 import re
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
@@ -47,14 +48,20 @@ class Found:
     metrics: dict[str, float] = field(default_factory=dict)
 
     def added_to(self, context: Context) -> Context:
-        received = max(context.metrics.get(RECEIVED, 0.0), float(bool(self.passages)))
-        return context.with_passages(*self.passages).with_metrics(**self.metrics, **{RECEIVED: received})
+        """Sources are asked in the order in which they were announced, so the first open rate is this one's."""
+        name = next((name for name, value in context.metrics.items() if math.isnan(value)), RECEIVED)
+        return context.with_passages(*self.passages).with_metrics(**self.metrics, **{name: float(bool(self.passages))})
 
 
 def expect(context: Context, characters: int) -> Context:
-    """Announce retrieval in the plan, so that it is priced, and counted even if every look-up fails."""
+    """Announce retrieval in the plan, so that it is priced, and counted even if every look-up fails.
+
+    Each source of an arm has its own rate, or one that works would hide one that never delivers.
+    """
+    earlier = sum(map(math.isnan, context.metrics.values()))
+    name = f"documentation_{earlier + 1}_received_rate" if earlier else RECEIVED
     tokens = context.retrieved_tokens + count_tokens(" " * characters)
-    return replace(context, retrieved_tokens=tokens).with_metrics(**{RECEIVED: 0.0})
+    return replace(context, retrieved_tokens=tokens).with_metrics(**{name: math.nan})
 
 
 def limited(text: str, limit: int, **metrics: float) -> Found:

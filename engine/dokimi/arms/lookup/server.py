@@ -31,6 +31,12 @@ _MISTAKE = re.compile(
     re.IGNORECASE,
 )
 """What a server says when it works, and the model asked it for the wrong thing."""
+_CREDENTIAL = re.compile(
+    r"://[^/\s:@]*:[^/\s@]+@|[?&](?:\w+[-_])?(?:(?:api)?key|token|secret|password)="
+    r"|^(?:--?\w+=)?[\w-]*(?:authorization|key|token|secret)\s*:\s*(?:bearer |basic )?[^\s$]+$(?<!\})",
+    re.IGNORECASE,
+)
+"""A password or a key in a URL, or a header with its value. A header that names a variable holds none."""
 
 
 class Server(Node):
@@ -85,7 +91,7 @@ class Server(Node):
         if self.key_env if self.cmd else self.env:
             raise ValueError("`env` is for a command, and `key_env` for a URL. Use the other one.")
         settings = [word.partition("=")[0] for word in self._command if word.startswith("--") or "=" in word]
-        if any(SECRET.search(name) for name in (*settings, *self.arguments)):
+        if any(map(SECRET.search, (*settings, *self.arguments))) or any(map(_CREDENTIAL.search, self._command)):
             raise ValueError("this may hold a secret, which would end up in results. Name a variable in `env` instead.")
         return self
 
