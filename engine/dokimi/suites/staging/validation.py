@@ -21,7 +21,7 @@ async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Pr
     excluded: dict[str, str] = {}
     for record in await probe(solvable, Harness.build("oracle")) if solvable else ():
         if record.score != 100:
-            excluded[record.item] = f"broken: its own solution {_fate(record)}"
+            excluded[record.item] = f"broken: its own solution {fate(record)}"
 
     delivered = {skill.name for context in arms.values() for skill in context.skills}
     rest = {item.id: item for item in items if item.id not in excluded}
@@ -31,7 +31,7 @@ async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Pr
         if record.score == 100:
             excluded[record.item] = "broken: it passes when nothing is done."
         elif record.missing:
-            excluded[record.item] = f"broken: doing nothing {_fate(record)}"
+            excluded[record.item] = f"broken: doing nothing {fate(record)}"
         elif record.attempt and (baked := names.intersection(record.attempt.extra.get("skills", ()))):
             excluded[record.item] = f"its image holds the skill {some(sorted(baked))}, so every arm would have it."
 
@@ -44,7 +44,7 @@ def _surveyed(item: Item) -> Item:
     return replace(item, given=[item.given, "survey"], source=replace(stage_of(item), survey=True))
 
 
-def _fate(record: Record) -> str:
+def fate(record: Record) -> str:
     if record.grade:
         return f"scores {record.score:g}. {record.grade.reason[-300:]}".strip()
     return f"gets no grade ({record.missing.cause}: {record.missing.detail})" if record.missing else "gets no grade."
