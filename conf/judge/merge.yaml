@@ -1,0 +1,2 @@
+# Mergeability of a repository task. Add a model: model@judge.model=sonnet
+kind: merge

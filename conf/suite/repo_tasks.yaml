@@ -1,0 +1,1 @@
+kind: repo_tasks

@@ -1,0 +1,72 @@
+"""Check a repository's guidance for agents: is it true, and does it reach them?
+
+dokimi repo validate .                     do the manifest's and the guidance's paths, links and commands exist?
+dokimi repo reach .                        which guidance do Claude Code and Codex send? Needs no key
+dokimi repo reach . --agent codex --model gpt      ask a model what it was sent
+dokimi suite=repo_tasks suite.source=. harness=agent model=sonnet     does the guidance help?
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from dataclasses import asdict
+
+from dokimi.content.git import read_source
+from dokimi.content.repo.manifest import MANIFEST
+
+AGENTS = ("claude_code", "codex")
+
+
+def arguments(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    validate = actions.add_parser("validate", help="check the manifest and the guidance; runs nothing")
+    reach = actions.add_parser("reach", help="find out which guidance an agent CLI loads")
+    for action in (validate, reach):
+        action.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
+        action.add_argument("--manifest", metavar="PATH", help=f"its path in the repository. Default: {MANIFEST}")
+    validate.add_argument("--json", action="store_true", help="print every check as {status, kind, place, detail}")
+    reach.add_argument("--agent", action="append", choices=AGENTS, help="default: each one that is installed")
+    reach.add_argument("--model", default="recorder", help="a model's preset. Default: the free loopback recorder")
+    reach.add_argument("words", nargs="*", metavar="key=value", help="overrides, such as out=DIR")
+
+
+def main(args: Namespace) -> int:
+    return _validate(args) if args.action == "validate" else _reach(args)
+
+
+def _validate(args: Namespace) -> int:
+    from dokimi.content.repo.tree import Repository
+    from dokimi.content.repo.validate import validate
+
+    findings = list(validate(Repository(read_source(args.source), args.manifest)))
+    if args.json:
+        print(json.dumps([asdict(finding) for finding in findings], indent=1))
+    else:
+        from dokimi.cli import screen
+        from dokimi.report.blocks import Grid
+
+        counts = Counter[tuple[str, str]]((finding.kind, finding.status) for finding in findings)
+        statuses = ("ok", "unknown", "warning", "error")
+        rows = [[kind, *(f"{counts[kind, one]:,}" for one in statuses)] for kind in sorted({k for k, _ in counts})]
+        screen.show([Grid(["Checked", *statuses], rows, (1, 2, 3, 4))])
+        for finding in findings:
+            if finding.status in ("warning", "error"):
+                screen.say(f"{finding.place}: {finding.status}: {finding.kind}: {finding.detail}")
+    return int(any(finding.status == "error" for finding in findings))
+
+
+def _reach(args: Namespace) -> int:
+    from dokimi.cli import options
+    from dokimi.cli.verbs.run import run_one
+    from dokimi.config.compose import Invocation
+    from dokimi.core.contracts import Harness
+
+    agents = args.agent or [kind for kind in AGENTS if Harness.build(kind).driver.find(None)] or AGENTS[:1]
+    given = {"suite.source": args.source, "suite.manifest": args.manifest}
+    quoted = {key: value.replace("'", "\\'") for key, value in given.items() if value}
+    words = ["name=reach", "suite=guidance", *(f"{key}='{value}'" for key, value in quoted.items())]
+    if len(set(agents)) == 1:
+        words.append(f"harness={agents[0]}")
+    else:
+        words += ["arms.baseline=null", *(f"+arms.{kind}=harness:{kind}" for kind in AGENTS)]
+    return run_one(options.compose(Invocation.parse([*words, f"model={args.model}", *args.words])))

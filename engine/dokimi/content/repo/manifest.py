@@ -1,0 +1,133 @@
+"""repo-eval.yaml, and what the repository formats share."""
+
+import re
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from dokimi.core.errors import BadInput, unknown
+from dokimi.core.node import Node
+
+MANIFEST = ".agent-eval/repo-eval.yaml"
+PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDERS = ("eval_dir", "source_dir", "run_dir", "out", "task")
+_WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _inside(path: str) -> str:
+    plain = PurePosixPath(path.replace("\\", "/"))
+    if plain.is_absolute() or ".." in plain.parts or re.match(r"~|\w:", path):
+        raise ValueError(f'"{path}" leaves the tree. Write a relative path with no "..".')
+    if not plain.parts:
+        raise ValueError("this names nothing. Write a relative path.")
+    return plain.as_posix()
+
+
+def _command(text: str) -> str:
+    if other := next((name for name in PLACEHOLDER.findall(text) if name not in _PLACEHOLDERS), None):
+        raise ValueError(unknown("placeholder", other, _PLACEHOLDERS))
+    return text
+
+
+Text = Annotated[str, Field(pattern=r"\S")]
+Inside = Annotated[str, AfterValidator(_inside)]
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Paths = Annotated[tuple[Inside, ...], OneOrMany]
+Command = Annotated[Text, AfterValidator(_command)]
+
+
+@cache
+def _pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
+    wild = re.compile(r"\*\*/?|\*|\?|.")
+    return re.compile("|".join(wild.sub(lambda part: _WILD.get(part[0], re.escape(part[0])), one) for one in globs))
+
+
+def matches(path: str, *globs: str) -> bool:
+    """`**` crosses folders, and `*` and `?` do not."""
+    return bool(_pattern(globs).fullmatch(path))
+
+
+def parse(shape: type[M], data: object, where: object) -> M:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key explains the missing one.
+        first = min(error.errors(), key=lambda one: one["type"] != "value_error")
+        problem = {
+            "missing": "this is missing. Add it.",
+            "model_type": "this must be a mapping of names to values.",
+            "value_error": first["msg"].removeprefix("Value error, "),
+        }.get(first["type"], f"{first['msg']}, and it is {str(first['input'])[:60]!r}.")
+        raise BadInput(where, ".".join(map(str, first["loc"])), problem) from error
+
+
+class Part(Node):
+    """A key that is left empty is absent, and an unknown one is refused."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        if cls.model_config["extra"] == "forbid" and (others := [key for key in data if key not in keys]):
+            raise ValueError(unknown("key", others[0], keys))
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class Guidance(Part):
+    globs: Paths = Field(min_length=1)
+    also_scan: Paths = ()
+
+
+class Source(Part):
+    url: Text
+
+
+class EntryPoints(Part):
+    grade: Command
+    oracle: Command | None = None
+    static: Command | None = None
+
+
+class Cache(Part):
+    name: Text
+    path: str = Field(pattern="^/")
+
+
+class Container(Part):
+    dockerfile: Inside
+    caches: tuple[Cache, ...] = ()
+    env: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = {}
+    network: Literal["none", "public"] = "none"
+
+
+class Manifest(Part):
+    format: Literal["repo_manifest.v1"] = Field(alias="schema")
+    id: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")
+    guidance: Guidance
+    source: Source | None = None
+    eval_dir: Inside | None = None
+    tasks: Inside | None = None
+    entry_points: EntryPoints | None = None
+    image: Container | None = None
+    explore_tasks: Inside | None = None
+    build_systems: Annotated[tuple[Literal["bazel", "make", "cmake", "pytest", "pre-commit"], ...], OneOrMany] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        needed = (self.eval_dir, self.tasks, self.entry_points)
+        if not all(needed) and any((*needed, self.image, self.explore_tasks)):
+            raise ValueError("eval_dir, tasks and entry_points go together, and an image needs them. Give all or none.")
+        for folder in filter(None, (self.tasks, self.explore_tasks)):
+            if not self.hides(folder):
+                raise ValueError(f"{folder} lies outside eval_dir, where an agent would see it. Move it inside.")
+        return self
+
+    def hides(self, path: str) -> bool:
+        """Whether this lies in `eval_dir`, which no agent sees."""
+        return bool(self.eval_dir) and f"{path}/".startswith(f"{self.eval_dir}/")

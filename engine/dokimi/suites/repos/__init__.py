@@ -1,0 +1,1 @@
+"""What the suites that take a repository as their subject are made of."""
