@@ -1,15 +1,10 @@
-"""The simulations of benchmarks/judge_bias.py with fewer runs, and the length adjustment."""
-
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
+"""The simulations of benchmarks/simulations/judges.py with fewer runs, and the length adjustment."""
 
 import numpy as np
 import pytest
 
+from benchmarks.simulations import judges as sim
 from dokimi.stats.adjusted import at_equal_length
-
-sim = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "judge_bias.py")))
 
 
 @pytest.mark.parametrize("size", [10, 100])

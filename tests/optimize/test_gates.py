@@ -1,22 +1,19 @@
-import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.simulations import optimizer as sim
 from dokimi.core.errors import Halt
 from dokimi.studies.optimize.gates import judge
-from support.command import ROOT
-
-simulation = runpy.run_path(str(ROOT / "benchmarks/optimize_gate.py"))
 
 
 def passing(count, items=50):
-    return simulation["measured"](np.arange(items) < count)
+    return sim.measured(np.arange(items) < count)
 
 
 def test_a_no_op_is_selected_in_at_most_one_campaign_in_twenty():
-    gate, plain = simulation["selected"](200, 50, 5)
+    gate, plain = sim.selected(200, 50, 5)
     assert gate <= 0.05 < 0.5 < plain
 
 

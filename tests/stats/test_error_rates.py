@@ -1,15 +1,11 @@
-"""The simulations of benchmarks/error_rates.py, with fewer runs."""
-
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
+"""The simulations of benchmarks/simulations/verdicts.py, with fewer runs."""
 
 import numpy as np
 import pytest
 
+from benchmarks.simulations import verdicts as sim
 from dokimi.stats.verdicts import Contrast, decide
 
-sim = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "error_rates.py")))
 RUNS = 400
 
 

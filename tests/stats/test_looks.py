@@ -1,18 +1,13 @@
-"""Sequential stopping and planning, with the simulations of benchmarks/error_rates.py at fewer runs."""
-
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
+"""Sequential stopping and planning, with the simulations of benchmarks/simulations/verdicts.py at fewer runs."""
 
 import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from benchmarks.simulations import verdicts as sim
 from dokimi.stats.looks import Look, plan_looks
 from dokimi.stats.power import Noise
 from dokimi.stats.verdicts import Contrast, decide, may_stop
-
-sim = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "error_rates.py")))
 
 
 def within_chance_of(rate, runs):

@@ -1,18 +1,16 @@
 """How often the verdicts are wrong on simulated scores: the tables of docs/statistics.md, stopping.md and power.md.
 
-    uv run python benchmarks/error_rates.py [RUNS] [--only fixed|sequential|planning]
-
 A world draws each item's difference between two arms. Its true mean is `lift`, and with no lift the arms are
-interchangeable. The tests run the same simulations with fewer runs.
+interchangeable.
 """
 
-import argparse
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.simulations import table
 from dokimi.core.result import Comparison
 from dokimi.stats.looks import Look, plan_looks
 from dokimi.stats.power import Noise
@@ -146,14 +144,6 @@ def planned_power(world: World, effect: float, runs: int) -> tuple[int, float]:
     return n, sum(r.ci is not None and r.ci[0] > 0 for r in simulate(world, n, effect, runs)) / runs
 
 
-def _table(title: str, sizes: Iterable[object], rows: dict[str, Iterable[float]]) -> None:
-    header = [title, *map(str, sizes)]
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for name, rates in rows.items():
-        print(f"| {name} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |")
-    print(flush=True)
-
-
 def fixed(runs: int = 4000) -> None:
     false_effect, false_no_effect, covered = ({world.__name__: list[float]() for world in WORLDS} for _ in range(3))
     for world in WORLDS:
@@ -162,16 +152,16 @@ def fixed(runs: int = 4000) -> None:
             false_effect[world.__name__].append(share(results[0], "helps", "hurts"))
             false_no_effect[world.__name__].append(share(results[MARGIN], "no_effect"))
             covered[world.__name__].append(min(coverage(each, lift) for lift, each in results.items()))
-    _table("False `helps` or `hurts`, %", SIZES, dict(false_effect))
-    _table("False `no_effect`, %", SIZES, dict(false_no_effect))
-    _table("Lowest coverage, %", SIZES, dict(covered))
+    table("False `helps` or `hurts`, %", SIZES, dict(false_effect))
+    table("False `no_effect`, %", SIZES, dict(false_no_effect))
+    table("Lowest coverage, %", SIZES, dict(covered))
 
     sizes = (30, 50, 100, 500)
     ours, theirs = zip(*(power(n, runs) for n in sizes), strict=True)
-    _table("Power, %", sizes, {"Dokimi": ours, "t-test": theirs})
+    table("Power, %", sizes, {"Dokimi": ours, "t-test": theirs})
 
     fooled = [simulate(rare_losses, n, 0.0, runs) for n in SIZES]
-    _table("Rare large losses, %", SIZES, {"False `helps`": [share(results, "helps") for results in fooled]})
+    table("Rare large losses, %", SIZES, {"False `helps`": [share(results, "helps") for results in fooled]})
 
 
 def sequential(runs: int = 2000) -> None:
@@ -181,7 +171,7 @@ def sequential(runs: int = 2000) -> None:
         delta = float(np.mean([each.delta for each in stopped.first]))
         rows[f"{lift:g}"] = [*stopped.rates("helps"), stopped.calls, coverage(stopped.first, lift), delta / 100]
     columns = ("`helps`, %", "With `stop=all`", "Calls made, %", "Coverage, %", "Mean delta")
-    _table("True lift", columns, rows)
+    table("True lift", columns, rows)
 
     rows = {}
     cases = [(wide, 300, 1), (wide, 100, 1), (wide, 100, 3), (pass_fail, 600, 1), (skewed, 100, 1), (normal, 1000, 1)]
@@ -189,22 +179,13 @@ def sequential(runs: int = 2000) -> None:
         null, edge = (stop_early(world, n, lift, runs, arms) for lift in (0.0, MARGIN))
         name = f"{world.__name__}, {n:,} items" + f", {arms} arms" * (arms > 1)
         rows[name] = [*null.rates("helps", "hurts"), null.calls, edge.rates("no_effect")[0]]
-    _table("World", ("False `helps` or `hurts`, %", "With `stop=all`", "Calls made, %", "False `no_effect`, %"), rows)
+    table("World", ("False `helps` or `hurts`, %", "With `stop=all`", "Calls made, %", "False `no_effect`, %"), rows)
 
 
 def planning(runs: int = 2000) -> None:
     effects = (5.0, 10.0, 20.0)
-    print(f"| Items asked for, and power in % | {' | '.join(f'{e:g} points' for e in effects)} |\n|{'---|' * 4}")
+    rows = {}
     for world in (pass_fail, rare_wins, skewed, five_trials, wide):
         found = (planned_power(world, effect, runs) for effect in effects)
-        print(f"| {world.__name__} | {' | '.join(f'{n:,}: {100 * rate:.1f}' for n, rate in found)} |", flush=True)
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fixed, sequential, planning)}
-    parser = argparse.ArgumentParser(description="Simulate the verdicts' error rates.")
-    parser.add_argument("runs", type=int, nargs="?", help="for each figure")
-    parser.add_argument("--only", choices=parts)
-    args = parser.parse_args()
-    for name in [args.only] if args.only else parts:
-        parts[name](*filter(None, [args.runs]))
+        rows[world.__name__] = [f"{n:,}: {100 * rate:.1f}" for n, rate in found]
+    table("Items asked for, and power in %", (f"{effect:g} points" for effect in effects), rows)

@@ -1,13 +1,10 @@
-"""How often the optimiser's probe gate selects a candidate, in simulated campaigns.
+"""How often the optimiser's probe gate selects a candidate: the table of docs/optimize.md."""
 
-python benchmarks/optimize_gate.py [CAMPAIGNS]
-"""
-
-import sys
 from collections import Counter
 
 import numpy as np
 
+from benchmarks.simulations import table
 from dokimi.core.record import Grade, Record
 from dokimi.studies.optimize.gates import Measurement, judge
 
@@ -33,9 +30,9 @@ def selected(campaigns, items, candidates, fixed=0.0, seed=0):
     return wins / campaigns
 
 
-if __name__ == "__main__":
-    campaigns = int(sys.argv[1]) if sys.argv[1:] else 1000
-    print("items candidates no-op(2 points) no-op(gate) fix(gate)")
+def main(runs=1000):
+    rows = {}
     for items, candidates in [(25, 1), (25, 3), (50, 1), (50, 3), (50, 10), (200, 3)]:
-        gate, plain = selected(campaigns, items, candidates)
-        print(f"{items} {candidates} {plain:.1%} {gate:.1%} {selected(campaigns, items, candidates, 0.6)[0]:.1%}")
+        gate, plain = selected(runs, items, candidates)
+        rows[f"{items} items, best of {candidates}"] = [plain, gate, selected(runs, items, candidates, 0.6)[0]]
+    table("Selected, %", ["No-op, by a 2-point gain alone", "No-op, by this gate", "A real fix, by this gate"], rows)

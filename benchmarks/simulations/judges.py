@@ -1,18 +1,15 @@
 """How often an interval holds the true lift under a biased judge: the table of docs/judges.md.
 
-    uv run python benchmarks/judge_bias.py [RUNS]
-
 A world draws each item's difference between two arms twice: as people would score it, and as the judge does.
-The tests run the same simulations with fewer runs.
 """
 
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.simulations import table
 from dokimi.stats.adjusted import mean_difference, prediction_powered
 from dokimi.stats.sample import Floats
 
@@ -67,13 +64,9 @@ def simulate(world: World, size: int, runs: int) -> dict[str, Outcome]:
 
 
 def main(runs: int = 2000) -> None:
-    header = ["World", "Judge alone", *(f"{size} scored" for size in SIZES)]
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    rows = {}
     for world in WORLDS:
         found = [simulate(world, size, runs) for size in SIZES]
         cells = [f"{f['corrected'].coverage:.1%} ({f['corrected'].width:.0f}, {f['people'].width:.0f})" for f in found]
-        print(f"| `{world.__name__}` | {found[0]['judge'].coverage:.1%} | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+        rows[f"`{world.__name__}`"] = [f"{found[0]['judge'].coverage:.1%}", *cells]
+    table("World", ["Judge alone", *(f"{size} scored" for size in SIZES)], rows)

@@ -1,13 +1,10 @@
-"""How often a sweep says that an effect differs by model, on simulated pass/fail scores.
+"""How often a sweep says that an effect differs by model, on pass/fail scores: the table of docs/sweeps.md."""
 
-python benchmarks/sweep_error_rates.py [SWEEPS]
-"""
-
-import sys
 from types import SimpleNamespace
 
 import numpy as np
 
+from benchmarks.simulations import table
 from dokimi.core.experiment import Stats
 from dokimi.core.record import Grade, Record
 from dokimi.studies.summary import compare_effects
@@ -37,9 +34,6 @@ def rate(models, items, sweeps):
     return found / sweeps
 
 
-if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 1000
-    for name, models in CASES.items():
-        print(
-            f"| {name} | " + " | ".join(f"{rate(models, items, count):.1%}" for items in (30, 200)) + " |", flush=True
-        )
+def main(runs=1000):
+    rows = {name: [f"{rate(models, items, runs):.1%}" for items in (30, 200)] for name, models in CASES.items()}
+    table("True effects", ["30 items", "200 items"], rows)
