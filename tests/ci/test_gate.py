@@ -1,3 +1,4 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -8,6 +9,7 @@ from dokimi.core.experiment import Budget
 from dokimi.core.gate import Gate
 from dokimi.core.result import Stop
 from dokimi.run import purse
+from dokimi.run.analysis import recompute
 from dokimi.studies.gate import gated
 from support import runs, world
 from support.runs import comparison
@@ -23,7 +25,7 @@ CENSUS = {"verdict": None, "ci": None, "p": None, "p_adjusted": None}
         ({"helps": True}, {"verdict": "incomplete"}, 3),
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-5, 60)}, 0),
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-5.01, 60)}, 1),
-        ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-4, 60), "bounds": (48, 52)}, 1),
+        ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-4, 60), "ci_bounds": (-6, 62)}, 1),
         ({"no_regression": True}, {"verdict": "inconclusive", "ci": (-1, 1), "unsure_share": 0.8}, 1),
         ({"margin": 10}, {"verdict": "inconclusive", "ci": (-9, 60)}, 0),
         ({"margin": 0}, CENSUS | {"delta": -0.1}, 1),
@@ -47,6 +49,33 @@ def test_what_is_unknown_or_unfinished_never_passes():
     assert stopped.exit_status == 3 and not stopped.gate.passed
     holed = runs.run([runs.record(f"q{n}", "baseline", 100 if n else None) for n in range(20)], comparisons=[])
     assert [gated(holed, Gate(min_score=least)).result.exit_status for least in (95, 96)] == [0, 1]
+
+
+def test_missing_cells_are_taken_at_their_worst():
+    """One lost pair in 50 moves the delta by 2 points, and the interval by more, since it adds spread."""
+    cells = runs.records([100] * 50, [None] + [100] * 49)
+    run = runs.run(cells)
+    run = replace(run, result=recompute(cells, run.result))
+    filled = recompute(runs.records([100] * 50, [0] + [100] * 49), run.result).comparisons[0].ci[0]
+    assert [gated(run, Gate(margin=-filled + slack)).result.exit_status for slack in (-0.1, 0.1)] == [1, 0]
+
+    trials = [runs.record("hard", "baseline", 0, trial) for trial in range(10)]
+    trials += [runs.record("easy", "baseline", 100 if trial else None, trial) for trial in range(10)]
+    lopsided = runs.run(trials, comparisons=[])
+    lopsided = replace(lopsided, result=recompute(trials, lopsided.result))
+    assert [gated(lopsided, Gate(min_score=least)).result.exit_status for least in (45, 46)] == [0, 1]
+
+
+def test_an_early_stop_does_not_decide_a_gate_that_is_still_open(here, dokimi, provider):
+    words = [*world.write(dokimi, 200), *provider.model(), "stop=sequential"]
+    early = here(*words, "gate.min_score=40", "out=a").result
+    assert early["items"] < 100
+    for least, status in ((80, 0), (80.5, 1)):
+        assert here(*words, f"gate.min_score={least}", "out=b", status=status).result["items"] == 200
+
+    provider.script = lambda request: "Some port."
+    words = [*world.write(dokimi, 500), *provider.model("other"), "stop=sequential"]
+    assert here(*words, "out=c").result["items"] < here(*words, "gate.margin=2", "out=d").result["items"]
 
 
 def test_controls_and_the_baseline_are_not_on_trial():

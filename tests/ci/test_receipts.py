@@ -27,6 +27,10 @@ def edit(path, old, new):
         ("a/result.json", '"delta": 50.0', '"delta": 55.0', "comparisons.0.delta is given as 55.0"),
         ("a/cells.jsonl", '"grade":{"score":0.0', '"grade":{"score":100.0', "MISMATCH figures"),
         ("a/cells.jsonl", "\n{", "\n[", "line 2"),
+        ("a/cells.jsonl", '"score":0.0', '"score":100.0', "cells.jsonl was changed"),
+        ("a/cells.jsonl", "some port", "PORT-7003", "cells.jsonl was changed"),
+        ("a/result.json", '"judge": "checks"', '"judge": "opus"', "result.json was changed"),
+        ("a/summary.md", "+50.0", "+60.0", "summary.md was changed"),
         ("kiwi/SKILL.md", "See", "Read", "arm skill: skill kiwi has changed"),
         ("questions.json", "PORT-7001", "PORT-1", "items has changed"),
     ],
@@ -50,6 +54,36 @@ def test_verify_checks_evidence_and_can_leave_content_out(here, dokimi, words):
     assert "ok evidence" in here("verify", "b", "--no-content", status=1).text
     dokimi.write(f"b/evidence/{key}", "other")
     assert "does not match its digest" in here("verify", "b", "--no-content", status=1).text
+
+
+def test_verify_follows_a_checkout_that_was_copied_and_a_run_that_was_moved(here, dokimi, words, tmp_path_factory):
+    here(*words, "out=runs/a")
+    copy = shutil.copytree(dokimi.folder, tmp_path_factory.mktemp("elsewhere") / "copy")
+    for file in (copy / "runs/a").iterdir():
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    here("verify", shutil.move("runs/a", tmp_path_factory.mktemp("archive")))
+    edit(dokimi.folder / "kiwi/SKILL.md", "See", "Read")
+    here("verify", copy / "runs/a")
+    edit(dokimi.folder / "kiwi/SKILL.md", "Read", "See")
+    edit(copy / "kiwi/SKILL.md", "See", "Read")
+    assert "skill kiwi has changed" in here("verify", copy / "runs/a", status=1).text
+
+
+def test_compare_gives_no_verdict_on_cells_that_both_runs_share(here, dokimi, provider):
+    words = [*world.write(dokimi, 200), *provider.model()]
+    here(*words, "stop=sequential", "out=a")
+    here(*words, "out=b")
+    here(*words, "fresh=true", "out=c")
+    shared, fresh = (json.loads(here("compare", first, last, "--json").stdout) for first, last in ("ab", "bc"))
+    assert [c["verdict"] for c in (*shared["comparisons"], *shared["effects"])] == [None] * 3
+    assert shared["effects"][0]["arm_mean"] == shared["effects"][0]["against_mean"]
+    assert "fresh=true" in shared["warnings"][0]
+    assert [c["verdict"] for c in fresh["comparisons"]] == ["no_effect"] * 2
+
+
+def test_the_dashboard_calls_a_placebo_by_its_name(here, words):
+    here(*words, "+arms.sham=placebo", "out=a")
+    assert "sham on subject" in here("report", "a").text
 
 
 def test_compare_pairs_two_runs_and_refuses_unlike_ones(here, dokimi, provider, words):

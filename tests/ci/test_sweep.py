@@ -5,7 +5,9 @@ import time
 from xml.etree import ElementTree
 
 import pytest
+from jsonschema import Draft202012Validator
 
+from dokimi.config.sources import SHIPPED
 from support import world
 from support.provider import refusal, text_of
 
@@ -96,18 +98,29 @@ def test_a_manifest_lists_the_sweep_over_its_inline_model(here, dokimi, provider
 
 
 def test_a_sequential_sweep_stops_on_what_survives_the_correction(here, sweep):
-    found = summary(here(*sweep("lift4,lift5,lift6", 200), "stop=sequential", "gate=helps"))
-    assert found["calls"] < 600 and found["alpha"] == 0.05
+    """Each job has three comparisons. At alpha over the number of jobs, the last of them would stop too soon."""
+    words = [*sweep("lift4,lift5,lift6,lift0", 200), "+arms.b=skill:kiwi", "+arms.c=skill:kiwi", "stop=sequential"]
+    done = here(*words)
+    found = summary(done)
+    early = [row for row in found["comparisons"] if found["jobs"][row["job"]]["looks"]["cells_skipped"]]
+    assert len(early) >= 9 and all(row["verdict"] != "inconclusive" for row in early)
+    assert all(row["p"] <= 0.05 / 12 for row in early if row["verdict"] == "helps")
+    assert "Stopped as planned: model.name=lift4" in done.text
+    assert json.loads((done.out / "0/result.json").read_text())["alpha"] == found["alpha"] == 0.05
+    Draft202012Validator(json.loads((SHIPPED / "schemas/summary.json").read_text())).validate(found)
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_jobs_share_one_budget_under_every_launcher(dokimi, sweep, provider, launcher):
-    words = [*sweep("lift5,lift6"), *LAUNCHERS[launcher]]
-    short = dokimi(*words, "budget.calls=55")
+def test_jobs_share_one_budget_under_every_launcher(dokimi, here, sweep, provider, launcher):
+    words = sweep("lift5,lift6")
+    short = (
+        dokimi(*words, *LAUNCHERS[launcher], "budget.calls=55")
+        if LAUNCHERS[launcher]
+        else here(*words, "budget.calls=55", status=3)
+    )
     assert short.status == 3 and len(provider.requests) == 55 == summary(short)["calls"], short.text
-    done = dokimi(*words, "budget.calls=25")
-    assert done.status == 0 and len(provider.requests) == 80, done.text
-    assert [row["verdict"] for row in summary(done)["comparisons"]] == ["helps", "helps"]
+    done = here(*words, "budget.calls=25")
+    assert len(provider.requests) == 80 and [row["verdict"] for row in summary(done)["comparisons"]] == ["helps"] * 2
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

@@ -33,6 +33,7 @@ def test_a_run_reads_back_as_written(subject, tmp_path):
         "report.html",
         "summary.md",
         "junit.xml",
+        "seal.json",
     }
     for path in (tmp_path, tmp_path / "result.json"):
         back = read_run(path)

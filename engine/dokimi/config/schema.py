@@ -19,6 +19,7 @@ from dokimi.core.errors import unknown
 from dokimi.core.experiment import Experiment
 from dokimi.core.plugin import Plugin, misplaced
 from dokimi.core.result import Result
+from dokimi.core.summary import Summary
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _TYPES = {
@@ -135,7 +136,9 @@ def generate() -> dict[str, str]:
         fields[group] = {"anyOf": [{"type": "string", "examples": _presets(group)}, fields[group]]}
     fields["defaults"] = {"type": "array", "description": "Hydra's defaults list."}
     fields["hydra"] = {"type": "object", "description": "Hydra's mode, sweeper.params and launcher options."}
-    schemas = {"experiment": bundle.close(experiment), "result": {"$schema": DIALECT, **Result.model_json_schema()}}
+    schemas = {"experiment": bundle.close(experiment)}
+    for name, stored in (("result", Result), ("summary", Summary)):
+        schemas[name] = {"$schema": DIALECT, **stored.model_json_schema()}
     for group in ("arm", "harness", "judge", "model", "suite"):
         bundle = _Bundle()
         schemas[group] = bundle.close(bundle.group(group))

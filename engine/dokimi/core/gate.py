@@ -26,6 +26,9 @@ class Gate(Node):
     def bounds_loss(self) -> bool:
         return self.no_regression or self.margin is not None
 
+    def allowed_loss(self, default: float) -> float:
+        return default if self.margin is None else self.margin
+
     @property
     def compares(self) -> bool:
         return self.helps or self.bounds_loss or self.max_added_usd is not None

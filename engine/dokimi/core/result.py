@@ -103,6 +103,8 @@ class Comparison(Part):
     """For `inconclusive`: about how many items in all would settle it."""
     bounds: Interval | None = None
     """The delta under the worst and the best filling of the missing cells."""
+    ci_bounds: Interval | None = None
+    """The interval's lower end under the worst filling, and its upper end under the best."""
     wins: int = 0
     losses: int = 0
     ties: int = 0

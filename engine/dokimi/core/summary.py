@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dokimi.core.gate import Gate
-from dokimi.core.result import Comparison, GateResult, Part, Table
+from dokimi.core.result import Comparison, GateResult, Looks, Part, Table
 
 FORMAT = 1
 
@@ -19,6 +19,7 @@ class Job(Part):
     model: str = ""
     harness: str = ""
     every_arm: str = ""
+    looks: Looks | None = None
     scores: dict[str, float | None] = {}
     tables: list[Table] = []
     """The suite's own figures, where the job compares nothing."""

@@ -28,8 +28,9 @@ def lifts(
         if c is None or not c.n:
             return [*"-----", verdicts.label(c.verdict) if c else "failed"]
         delta, interval = numbers.lift(c, margin)
+        verdict = verdicts.label(c.verdict) if c.verdict else "untested"
         inferred = [interval, numbers.p_value(c.p_adjusted, alpha)] if c.verdict else ["-", "-"]
-        return [numbers.score(c.arm_mean), numbers.score(c.against_mean), delta, *inferred, verdicts.label(c.verdict)]
+        return [numbers.score(c.arm_mean), numbers.score(c.against_mean), delta, *inferred, verdict]
 
     columns = [*titles, "With", "Without", "Delta", f"{numbers.level(alpha)} interval", "p", "Verdict"]
     return Grid(columns, [[*labels, *figures(c)] for labels, c in rows], range(len(titles), len(titles) + 5))

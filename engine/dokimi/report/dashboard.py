@@ -166,7 +166,8 @@ def _entries(folder: Path, summaries: dict[Path, Summary]) -> Iterator[tuple[Sub
         ]
         setting = " + ".join([result.arms[arm].harness, *every, *varied])
         against = comparison.against if comparison else ""
-        artifact = " + ".join(skills) or (result.name if arm == "baseline" else arm)
+        control = any(arm == c.against for c in comparisons)  # A placebo's skill has a made-up name.
+        artifact = " + ".join(() if control else skills) or (result.name if arm == "baseline" else arm)
         subject = Subject(result.name, artifact, arm, against, result.arms[arm].subject, setting)
         yield subject, Entry(result, arm, comparison, alpha, top is not None, gate)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -23,11 +24,21 @@ from dokimi.report.blocks import Block, shorten
 from dokimi.report.pairs import Pairs
 
 RESULT, CELLS, CONFIG, EVIDENCE = "result.json", "cells.jsonl", "config.yaml", "evidence"
+SEAL = "seal.json"
 MAX_ROWS, MAX_SUMMARY_ROWS = 200, 30
 MAX_STORED_BYTES = 1024 * MIB
 
 P = TypeVar("P", bound=Part)
 _RESTORE = "Restore the file, or run the experiment again."
+
+
+class Seal(Part):
+    """seal.json, by which `verify` knows an edit that no figure shows, such as one to an answer or a report."""
+
+    format: int = 1
+    root: Path
+    """The working directory, so that the paths in config.yaml can be followed in a checkout that has moved."""
+    sha256: dict[str, str]
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -45,7 +56,7 @@ def write_run(run: Run, folder: Path) -> None:
         "junit.xml": [ci.run_junit(result)],
         RESULT: [result.model_dump_json(indent=2).encode(), b"\n"],
     }
-    write_files(folder, files)
+    write_sealed(folder, files)
 
 
 def _page(run: Run, pairs: Pairs, summary: list[Block], receipt: list[Block]) -> str:
@@ -54,6 +65,21 @@ def _page(run: Run, pairs: Pairs, summary: list[Block], receipt: list[Block]) ->
     shown = answers.select(run, pairs)
     compared = bool(run.result.comparisons)
     return page.render(run.result.name, summary, "run.html", receipt=receipt, answers=shown, compared=compared)
+
+
+def write_sealed(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+    hashes = {name: sha256() for name in files}
+
+    def hashed(name: str) -> Iterator[bytes]:
+        for chunk in files[name]:
+            hashes[name].update(chunk)
+            yield chunk
+
+    def seal() -> Iterator[bytes]:
+        digests = {name: each.hexdigest() for name, each in hashes.items()}
+        yield Seal(root=Path.cwd(), sha256=digests).model_dump_json(indent=2).encode() + b"\n"
+
+    write_files(folder, {name: hashed(name) for name in files} | {SEAL: seal()})
 
 
 def write_files(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
@@ -99,6 +125,8 @@ def _locate(path: Path) -> Path:
     if path.is_file():
         return path
     if not (path / RESULT).is_file():
+        if (path / "summary.json").is_file():
+            raise BadInput(path, f"this is a sweep. Name one of its jobs, such as {path / '0'}.")
         problem = f"there is no {RESULT} here" if path.is_dir() else "there is no such folder"
         raise BadInput(path, f"{problem}. Name the folder that a run left, or its {RESULT}.")
     return path / RESULT

@@ -8,7 +8,7 @@ from dokimi.core.result import Comparison
 from dokimi.core.summary import FORMAT, Difference, Job, Summary
 from dokimi.report import ci, markdown, numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, from_table, shorten
-from dokimi.report.folder import read_stored, write_files
+from dokimi.report.folder import read_stored, write_sealed
 from dokimi.report.numbers import counted
 from dokimi.report.text import line
 
@@ -29,6 +29,7 @@ def describe(summary: Summary) -> Iterator[Block]:
         method = f"{counted(tests, 'comparison')} ({verdicts.CORRECTIONS[summary.correction]})"
         what = "" if others else f"{first}. "
         yield Paragraph(f"{what}Intervals and p-values are corrected across the sweep, for {method}.", "muted")
+    yield from _stops(summary.jobs)
     yield from _scores(summary)
     if summary.differences:
         yield Heading("Does the effect differ by model?")
@@ -56,6 +57,16 @@ def _rows(summary: Summary) -> tuple[list[str], list[tuple[list[str], Comparison
     labelled = [([cells[n] for cells in columns.values()], c) for n, (_, c) in enumerate(rows)]
     labelled += [([job.label, *[""] * (len(columns) - 1)], None) for job in jobs if not job.folder]
     return list(columns), labelled
+
+
+def _stops(jobs: Sequence[Job]) -> Iterator[Block]:
+    if early := [(job, job.looks) for job in jobs if job.looks and job.looks.cells_skipped]:
+        stops = "; ".join(f"{job.label} at look {looks.taken} of {len(looks.sizes)}" for job, looks in early)
+        cells, calls = sum(looks.cells_skipped for _, looks in early), sum(looks.calls_saved for _, looks in early)
+        yield Paragraph(
+            f"Stopped as planned: {stops}. That saved {counted(cells, 'cell')}, about {counted(calls, 'call')}. "
+            "A delta at an early stop tends to overstate the effect, so quote its interval."
+        )
 
 
 def _scores(summary: Summary) -> Iterator[Block]:
@@ -119,7 +130,7 @@ def write_summary(summary: Summary, folder: Path) -> None:
         "junit.xml": ci.junit(summary.name, rows, [(job.label, job.problem) for job in jobs], summary.gate),
         SUMMARY: summary.model_dump_json(indent=2).encode() + b"\n",
     }
-    write_files(folder, {name: [data] for name, data in files.items()})
+    write_sealed(folder, {name: [data] for name, data in files.items()})
 
 
 def read_summary(folder: Path) -> Summary:

@@ -5,12 +5,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dokimi.core.chat import Usage
-from dokimi.core.result import Looks
-from dokimi.run.analysis import contrasts
+from dokimi.core.gate import Gate
+from dokimi.core.result import Comparison, Looks
+from dokimi.run.analysis import Scores, contrasts
 from dokimi.run.plan import Plan
 from dokimi.run.slots import Unit
+from dokimi.stats.intervals import mean_interval
 from dokimi.stats.looks import Look, plan_looks
-from dokimi.stats.verdicts import may_stop
+from dokimi.stats.sample import Sample
+from dokimi.stats.verdicts import decide, may_stop
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What a job must know of its sweep, so as not to stop on a verdict that the sweep's summary would take back."""
+
+    comparisons: int
+    gate: Gate | None
 
 
 @dataclass(frozen=True)
@@ -20,10 +31,31 @@ class Stage:
     look: Look
     units: Sequence[Unit]
 
-    def settles(self, plan: Plan) -> bool:
+    def settles(self, plan: Plan, sweep: Sweep | None = None) -> bool:
+        """Whether every verdict is in, and the items that are left could not turn a gate.
+
+        In a sweep each comparison must stand alone at its even share of alpha. No correction is stricter than that.
+        """
         records = [slot.record for unit in self.units for slot in unit.slots]
         family = contrasts(records, plan.pairs, {name: arm.subject for name, arm in plan.arms.items()}, self.look)
-        return may_stop(family, **plan.experiment.stats.model_dump())
+        stats, gate, families = plan.experiment.stats, plan.experiment.gate, [family]
+        if sweep:
+            stats = stats.model_copy(update={"alpha": stats.alpha / sweep.comparisons})
+            gate, families = sweep.gate, [[contrast] for contrast in family]
+        if not all(may_stop(each, **stats.model_dump()) for each in families):
+            return False
+        if gate is None:
+            return True
+        held = gate.held(plan.arms, plan.pairs)
+        found = [c for each in families for c in decide(each, **stats.model_dump()) if c.arm in held]
+        if gate.bounds_loss and any(_spans(c, -gate.allowed_loss(stats.margin)) for c in found):
+            return False
+        scores, level = Scores(records), self.look.level(stats.alpha)
+        for name in held if gate.min_score is not None else ():
+            worst, best = (Sample.of(scores.arms[name].means(filling), scores.clusters) for filling in (0, 100))
+            if mean_interval(worst, alpha=level)[0] < (gate.min_score or 0) <= mean_interval(best, alpha=level)[1]:
+                return False
+        return True
 
     def summary(self, whole: Sequence[Unit]) -> Looks | None:
         """What was left out is priced like what was run, reused or not."""
@@ -40,6 +72,11 @@ class Stage:
             calls_saved=round(used.calls * skipped / len(records)),
             cost_saved_usd=None if used.cost_usd is None else used.cost_usd * skipped / len(records),
         )
+
+
+def _spans(c: Comparison, delta: float) -> bool:
+    ci = c.ci_bounds or c.ci
+    return ci is None or ci[0] < delta <= ci[1]
 
 
 def in_clusters(plan: Plan, units: Sequence[Unit]) -> list[list[Unit]]:
@@ -68,12 +105,12 @@ def stages(plan: Plan, units: Sequence[Unit]) -> list[Stage]:
     ]
 
 
-def reachable(plan: Plan, units: Sequence[Unit]) -> Sequence[Unit]:
+def reachable(plan: Plan, units: Sequence[Unit], sweep: Sweep | None = None) -> Sequence[Unit]:
     """The units that a run may need: all of them, unless what is stored already settles it at an early look."""
     for stage in stages(plan, units)[:-1]:
         if not all(unit.graded for unit in stage.units):
             break
-        if stage.settles(plan):
+        if stage.settles(plan, sweep):
             return stage.units
     return units
 

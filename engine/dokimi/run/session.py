@@ -26,7 +26,7 @@ from dokimi.run.conclude import conclude
 from dokimi.run.forecast import check_ready
 from dokimi.run.plan import Plan, make_plan, plan_arm
 from dokimi.run.schedule import Progress, Scheduler
-from dokimi.run.sequence import Stage, needless, reachable, stages
+from dokimi.run.sequence import Stage, Sweep, needless, reachable, stages
 from dokimi.run.slots import Unit, make_units, restore
 from dokimi.run.store import Store
 from dokimi.stats.looks import Look
@@ -45,14 +45,14 @@ class Session:
         for cancel in list(self._cancels):
             cancel()
 
-    async def run(self, plan: Plan) -> Run:
+    async def run(self, plan: Plan, sweep: Sweep | None = None) -> Run:
         started, spent = time.monotonic(), self.calls.spent
         if plan.experiment.suite.unmade():
             check_ready(plan, make_units(plan))
             await plan.experiment.suite.make(self.remember)
             plan = make_plan(plan.experiment)
         units = self.restored(plan)
-        check_ready(plan, reachable(plan, units))
+        check_ready(plan, reachable(plan, units, sweep))
         run = self.store.begin_run()
 
         async def probe(items: Sequence[Item], harness: Harness) -> Sequence[Record]:
@@ -69,7 +69,7 @@ class Session:
         if not units:
             raise BadInput("every item was left out", "; ".join(f"{name}: {why}" for name, why in excluded.items()))
         planned = stages(plan, units)
-        scheduler, stage = await self._fill(plan, planned, run)
+        scheduler, stage = await self._fill(plan, planned, run, sweep)
 
         records, looks = _records(plan, stage.units), stage.summary(units)
         warnings = [*screening.warnings, *scheduler.warnings, *needless(plan, planned)]
@@ -109,7 +109,9 @@ class Session:
         restore(units, self.store, self.settings)
         return units
 
-    async def _fill(self, plan: Plan, planned: Sequence[Stage], run: int) -> tuple[Scheduler, Stage]:
+    async def _fill(
+        self, plan: Plan, planned: Sequence[Stage], run: int, sweep: Sweep | None = None
+    ) -> tuple[Scheduler, Stage]:
         """Returns the stage at which the work ended. A run that is cut short is no planned stop: it owes every cell."""
         *early, last = planned
         scheduler = Scheduler(plan, self.calls, self.store, run, self.progress)
@@ -118,7 +120,7 @@ class Session:
                 await scheduler.fill(stage.units, last.units)
                 if scheduler.stopped:
                     break
-                if stage.settles(plan):
+                if stage.settles(plan, sweep):
                     return scheduler, stage
             await scheduler.fill(last.units)
         return scheduler, last

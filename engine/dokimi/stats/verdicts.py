@@ -96,11 +96,11 @@ def decide(
         ci = delta_interval(sample, contrast.limit, p=p, level=level, significant=corrected.p_adjusted <= alpha)
         return _Finding(read_interval(ci, margin), ci)
 
-    def verdict_if(index: int, filling: Floats) -> Verdict:
+    def find_if(index: int, filling: Floats) -> _Finding:
         sample = Sample.of(filling, family[index].clusters)
         p = sign_flip(sample.totals)
         changed = [*p_values[:index], family[index].look.allow_for(p), *p_values[index + 1 :]]
-        return find(sample, family[index], p, correct(changed, alpha, correction)[index]).verdict
+        return find(sample, family[index], p, correct(changed, alpha, correction)[index])
 
     def conclude(index: int) -> Comparison:
         contrast, sample, p, corrected = family[index], samples[index], p_values[index], corrections[index]
@@ -110,9 +110,10 @@ def decide(
             result.verdict = "incomplete" if too_few else "inconclusive"
             return result
         verdict, result.ci = find(sample, contrast, single_looks[index], corrected)
-        if too_few or (
-            verdict != "inconclusive" and any(verdict_if(index, each) != verdict for each in contrast.fillings or ())
-        ):
+        filled = [find_if(index, each) for each in contrast.fillings or ()]
+        if filled:
+            result.ci_bounds = min(result.ci[0], filled[0].ci[0]), max(result.ci[1], filled[1].ci[1])
+        if too_few or (verdict != "inconclusive" and any(each.verdict != verdict for each in filled)):
             verdict = "incomplete"
         unseen = too_little_seen(contrast.reached_share, margin)
         if verdict == "inconclusive" and not unseen:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from dokimi.core import registry
 from dokimi.core.errors import BadInput, some, unknown
@@ -10,6 +11,11 @@ from dokimi.report import ci, verdicts
 from dokimi.report.blocks import Block, Bullets, Heading, Paragraph
 from dokimi.stats.verdicts import decide, describe
 from dokimi.studies.summary import Across
+
+SHARED = (
+    "An untested row has the very same stored cells in both runs, which agree whatever the model would do now. "
+    "To look for drift, run B with fresh=true."
+)
 
 
 class Pairing(Part):
@@ -44,7 +50,9 @@ class Pairing(Part):
 def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False) -> Pairing:
     """Arms of one name are paired, unless `arms` names one of A and one of B. The statistics are set as in B."""
     warnings = list(_check(a, b, any_judge))
-    across, first, second = Across({"A": a, "B": b}), a.result, b.result
+    both = {r.item for r in a.records} & {r.item for r in b.records}
+    runs = {n: replace(run, records=[r for r in run.records if r.item in both]) for n, run in (("A", a), ("B", b))}
+    across, first, second = Across(runs), a.result, b.result
     if relative := _is_relative(a) or _is_relative(b):
         warnings.append("The judge scored each arm against its own run's control, so only effects are compared.")
 
@@ -52,10 +60,11 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
         before, after = first.arms[old].subject, second.arms[new].subject
         return after if before == after else f"{after} (B), {before} (A)"
 
-    family = [
-        replace(across.contrast([("B", new)], [("A", old)]), arm=new, against=old, model=model(old, new))
-        for old, new in ([] if relative else _arms(a, b, arms))
-    ]
+    shared = _shared(a, b)
+    family, sampled = [], []
+    for old, new in [] if relative else _arms(a, b, arms):
+        family.append(replace(across.contrast([("B", new)], [("A", old)]), arm=new, against=old, model=model(old, new)))
+        sampled.append((old, new) not in shared)
     scores, earlier = len(family), {(c.arm, c.against) for c in first.comparisons}
     for c in (c for c in second.comparisons if not arms and (c.arm, c.against) in earlier):
         now, then = (describe(across.contrast([(run, c.arm)], [(run, c.against)])).delta for run in "BA")
@@ -63,15 +72,37 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
         family.append(
             replace(effect, arm=name, against=name, model=model(c.arm, c.arm), arm_mean=now, against_mean=then)
         )
+        sampled.append(not shared.issuperset([(c.arm, c.arm), (c.against, c.against)]))
     if not family:
         raise BadInput("the judge's scores hold only within a run, and no effect is in both. Run the arms together.")
-    if second.design == "census":
-        found = [describe(contrast) for contrast in family]
-    else:
-        found = decide(family, alpha=second.alpha, margin=second.margin, correction=second.correction)
+    tested = [each and second.design != "census" for each in sampled]
+    decided = iter(
+        decide(list(compress(family, tested)), alpha=second.alpha, margin=second.margin, correction=second.correction)
+    )
+    found = [next(decided) if test else describe(contrast) for contrast, test in zip(family, tested, strict=True)]
+    if second.design != "census" and not all(sampled):
+        warnings.insert(0, SHARED)
     return Pairing(
         alpha=second.alpha, margin=second.margin, comparisons=found[:scores], effects=found[scores:], warnings=warnings
     )
+
+
+def _shared(a: Run, b: Run) -> set[tuple[str, str]]:
+    """The arms of A and of B that hold the same stored cells. Another judge makes them new measurements."""
+    first, second = _hashes(a), _hashes(b)
+    same, a_is_later = a.result == b.result, a.result.created > b.result.created
+    old = {(r.arm, r.item, r.trial): r for r in a.records if r.attempt}
+    return {
+        (name, r.arm)
+        for name in (a.result.arms if first.get("judge") == second.get("judge") else ())
+        for r in b.records
+        if first.get(f"arm {name}") == second.get(f"arm {r.arm}") and (then := old.get((name, r.item, r.trial)))
+        if then.attempt == r.attempt and (same or (then if a_is_later else r).attempt_reused)
+    }
+
+
+def _hashes(run: Run) -> dict[str, str]:
+    return {source.role: source.sha256 for source in run.result.receipt.sources}
 
 
 def _is_relative(run: Run) -> bool:
@@ -94,7 +125,7 @@ def _arms(a: Run, b: Run, named: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _check(a: Run, b: Run, any_judge: bool) -> Iterator[str]:
-    first, second = ({source.role: source.sha256 for source in run.result.receipt.sources} for run in (a, b))
+    first, second = _hashes(a), _hashes(b)
     if first.get("items") != second.get("items"):
         old, new = ({r.item: (r.prompt, r.reference) for r in run.records} for run in (a, b))
         changed = [item for item in {**old, **new} if old.get(item) != new.get(item)]

@@ -1,7 +1,6 @@
 """One experiment, from its typed manifest to its folder of results."""
 
 import logging
-from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -13,8 +12,10 @@ from dokimi.core.result import Run
 from dokimi.report.folder import write_run
 from dokimi.run.plan import Plan, make_plan
 from dokimi.run.schedule import Progress
+from dokimi.run.sequence import Sweep
 from dokimi.run.session import Session, open_session
 from dokimi.studies.gate import gated
+from dokimi.studies.summary import ONE_JOB
 
 _OURS = (
     "config.yaml",
@@ -58,17 +59,17 @@ def _created(folder: Path) -> bool:
     return True
 
 
-async def run_into(session: Session, plan: Plan, folder: Path, caveats: Sequence[str] = ()) -> Run:
-    """`caveats` are a study's warnings for whoever reads this run's reports alone."""
+async def run_into(session: Session, plan: Plan, folder: Path, sweep: Sweep | None = None) -> Run:
     for warning in plan.warnings:  # The report repeats them, but by then the money is spent.
         logging.getLogger("dokimi").info("warning: %s", warning)
     try:
-        run = gated(await session.run(plan), plan.experiment.gate)
+        run = gated(await session.run(plan, sweep), plan.experiment.gate)
     except BaseException:
         if not any(folder.iterdir()):
             folder.rmdir()
         raise
-    run.result.warnings[:0] = caveats
+    if sweep:
+        run.result.warnings.insert(0, ONE_JOB)
     try:
         write_run(run, folder)
     except OSError as error:

@@ -42,6 +42,7 @@ def _described(job: Job, run: Run) -> Job:
     facts = {
         "created": result.created,
         "problem": ci.problem(result),
+        "looks": result.looks,
         "scores": {name: arm.mean for name, arm in result.arms.items()},
         "tables": [] if result.comparisons else result.tables,
         "warnings": [warning for warning in result.warnings if warning != ONE_JOB],

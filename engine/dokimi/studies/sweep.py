@@ -27,11 +27,12 @@ from dokimi.run.forecast import check_priced, check_ready, preview
 from dokimi.run.plan import Plan, make_plan
 from dokimi.run.purse import Purse
 from dokimi.run.schedule import Progress
+from dokimi.run.sequence import Sweep
 from dokimi.run.session import Session, on_interrupt, open_session
 from dokimi.run.slots import make_units, restore
 from dokimi.run.store import Store
 from dokimi.studies.single import make_folder, run_into
-from dokimi.studies.summary import ONE_JOB, summarize
+from dokimi.studies.summary import summarize
 
 SHARED_KEYS = ("budget", "stats", "gate")
 INTERRUPTED = "interrupted: The sweep was interrupted before this job. Run the command again to resume."
@@ -80,14 +81,15 @@ def _ready(plan: Plan) -> None:
 
 
 def run_sweep(grid: Grid, display: Display = _silent) -> tuple[Summary, Path]:
-    checked = [(job, plan and plan.experiment) for job, plan in plans(grid, _ready)]
-    jobs = [job for job, _ in checked]
-    first = next(experiment for _, experiment in checked if experiment)
+    checked = [(job, plan and plan.experiment, len(plan.pairs) if plan else 0) for job, plan in plans(grid, _ready)]
+    jobs = [job for job, _, _ in checked]
+    first = next(experiment for _, experiment, _ in checked if experiment)
+    sweep = Sweep(sum(pairs for _, _, pairs in checked), first.gate)
     numbers = [n for n, job in enumerate(jobs) if not job.problem]
     named = grid.folder()
     folder = make_folder(first.out or named, first.name, MARKER)
     with TemporaryDirectory(prefix=".jobs-", dir=folder, ignore_cleanup_errors=True) as scratch:
-        worker = _Worker(grid, Path(scratch), len(numbers), display)
+        worker = _Worker(grid, Path(scratch), sweep, display)
         with grid.launcher(folder, worker) as launch, on_interrupt(worker.stop.touch):
             try:
                 launch(numbers)
@@ -108,7 +110,7 @@ def run_sweep(grid: Grid, display: Display = _silent) -> tuple[Summary, Path]:
 class _Worker:
     grid: Grid
     scratch: Path
-    jobs: int
+    sweep: Sweep
     display: Display
 
     @property
@@ -137,15 +139,12 @@ class _Worker:
 
     async def _run(self, number: int, folder: Path, progress: Progress) -> None:
         experiment = self.grid.experiment(self.grid.jobs[number])
-        # A job that stops early must do so on evidence that will survive the sweep's correction.
-        alpha = experiment.stats.alpha / (1 if experiment.stop == "all" else self.jobs)
-        stats = experiment.stats.model_copy(update={"alpha": alpha})
-        plan = make_plan(experiment.model_copy(update={"out": folder, "gate": None, "stats": stats}))
+        plan = make_plan(experiment.model_copy(update={"out": folder, "gate": None}))
         purse = None if experiment.budget == Budget() else Purse(experiment.budget, self.scratch / "balance")
         async with open_session(experiment, progress, purse) as session:
             watch = asyncio.create_task(self._watch(session))
             try:
-                await run_into(session, plan, make_folder(folder, experiment.name), [ONE_JOB])
+                await run_into(session, plan, make_folder(folder, experiment.name), self.sweep)
             finally:
                 watch.cancel()
                 if session.calls.halted and session.calls.halted.cause == "interrupted":

@@ -1,6 +1,7 @@
 """Whether a result follows from its evidence, and whether the content on disk is still what was measured."""
 
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ from pydantic import ValidationError
 
 from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Experiment, Stats
+from dokimi.core.files import read_bytes
 from dokimi.core.gate import Gate
+from dokimi.core.hashing import digest
 from dokimi.core.result import Run
-from dokimi.report.folder import CONFIG, read_result, read_run
+from dokimi.report.folder import CONFIG, MAX_STORED_BYTES, SEAL, Seal, read_result, read_run, read_stored
 from dokimi.report.sweep import SUMMARY, read_summary
 from dokimi.run.analysis import recompute
 from dokimi.run.plan import make_plan
@@ -25,12 +28,13 @@ Findings = dict[str, list[str]]
 
 def verify(folder: Path, content: bool = True) -> Findings:
     """A run's folder or a sweep's. Without `content`, only what lies in the folder is read."""
+    folder = folder.parent if folder.is_file() else folder
     if not (folder / SUMMARY).is_file():
         read_result(folder)  # What is no run at all is bad input. A run that is damaged is a mismatch.
         return _verify_run(folder, content)[0]
     summary = read_summary(folder)
     runs: dict[int, Run] = {}
-    findings: Findings = {}
+    findings: Findings = {"files": _unsealed(folder)[1]}
     for n, job in enumerate(summary.jobs):
         if job.folder:
             found, run = _verify_run(folder / job.folder, content)
@@ -47,8 +51,55 @@ def _verify_run(folder: Path, content: bool) -> tuple[Findings, Run | None]:
         run = read_run(folder)
     except BadInput as error:
         return {"evidence": [str(error)]}, None
-    findings = {"figures": list(_figures(run)), "evidence": list(_evidence(run))}
-    return findings | ({"content": list(_content(run))} if content else {}), run
+    root, edited = _unsealed(folder)
+    findings = {"files": edited, "figures": list(_figures(run)), "evidence": list(_evidence(run))}
+    if content:
+        findings["content"] = list(
+            _content(run, _relocated(run.config, root, folder.resolve()) if root else run.config)
+        )
+    return findings, run
+
+
+def _unsealed(folder: Path) -> tuple[Path | None, list[str]]:
+    """Where the command was run, and the files that are not as it left them. Git may have changed line ends."""
+    try:
+        seal = read_stored(folder / SEAL, Seal, 1)
+    except BadInput as error:
+        return None, [str(error)]
+    edited = []
+    for name, expected in seal.sha256.items():
+        if not (file := folder / Path(name).name).is_file():
+            edited.append(f"{name} is gone.")
+        elif expected not in (digest(data := read_bytes(file, MAX_STORED_BYTES)), digest(data.replace(b"\r\n", b"\n"))):
+            edited.append(f"{name} was changed after the run.")
+    return seal.root, edited
+
+
+def _relocated(config: dict[str, Any], root: Path, folder: Path) -> Any:
+    """The config as it reads in the checkout that holds the run now, or else in the working directory.
+
+    The one with most of the config's files wins, so a run that was moved out of its checkout still finds that.
+    """
+
+    def move(value: Any, to: Path, found: list[bool]) -> Any:
+        if isinstance(value, dict):
+            return {key: move(child, to, found if key not in ("store", "out") else []) for key, child in value.items()}
+        if isinstance(value, list):
+            return [move(child, to, found) for child in value]
+        if not isinstance(value, str) or not os.path.isabs(value):  # noqa: PTH117
+            return value
+        path = Path(os.path.normpath(to / os.path.relpath(value, root)))
+        if not Path(value).is_relative_to(root) and not os.path.exists(path):  # noqa: PTH110
+            return value
+        found.append(os.path.exists(path) and Path(value) != root)  # noqa: PTH110
+        return str(path)
+
+    def fit(to: Path) -> int:
+        move(config, to, found := list[bool]())
+        return sum(found)
+
+    best = max([*folder.parents, Path.cwd(), root], key=fit)
+    return move(config, best, []) if fit(best) else config
 
 
 def _figures(run: Run) -> Iterator[str]:
@@ -91,9 +142,9 @@ def _evidence(run: Run) -> Iterator[str]:
             yield str(error)
 
 
-def _content(run: Run) -> Iterator[str]:
+def _content(run: Run, config: dict[str, Any]) -> Iterator[str]:
     try:
-        now = {source.role: source.sha256 for source in sources(make_plan(Experiment.model_validate(run.config)))}
+        now = {source.role: source.sha256 for source in sources(make_plan(Experiment.model_validate(config)))}
     except ValidationError as error:
         for fault in error.errors():
             problem = fault["msg"].removeprefix("Value error, ").partition(" A path in a manifest")[0]

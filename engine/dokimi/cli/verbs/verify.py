@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 _SOUND = {
+    "files": "the results and reports are as the run left them",
     "figures": "the scores, comparisons and gate follow from cells.jsonl",
     "evidence": "every stored file matches its digest",
     "content": "the items, arms and judge on disk are those that were measured",
@@ -16,7 +17,9 @@ _SOUND = {
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="the folder that a run or a sweep left")
-    parser.add_argument("--no-content", action="store_true", help="check the folder alone, as on another machine")
+    parser.add_argument(
+        "--no-content", action="store_true", help="check the folder alone, where the content is not at hand"
+    )
 
 
 def main(args: Namespace) -> int:
