@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput
 from support import world
 from support.provider import completion, text_of
@@ -65,6 +66,24 @@ def test_a_servers_command_may_hold_no_secret(plan, words):
     with pytest.raises(BadInput, match="may hold a secret") as error:
         plan(f"+arms.m='mcp:cmd=python3 server.py {words}'")
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["+arms.a='mcp:cmd=python3 server.py --fast+skill:kiwi'"], "Put `mcp:` last"),
+        (["+arms.a=model:big", "every_arm=[model:small]"], "would replace this arm's model"),
+        (["+arms.a=harness:agent+skill:kiwi", "every_arm=[harness:chat]"], "would replace this arm's harness"),
+    ],
+)
+def test_no_part_of_an_arm_is_dropped_silently(plan, words, message):
+    with pytest.raises(BadInput, match=message):
+        plan(*words)
+
+
+def test_a_command_that_only_resembles_a_secret_is_accepted():
+    for words in ('--header "Authorization: Bearer ${TOKEN}"', "turkey:app", "git+https://host:8080/a@main"):
+        assert Arm.build(f"mcp:cmd=serve {words}").cmd == f"serve {words}"
 
 
 def test_a_long_listing_is_kept_once(run, dokimi):

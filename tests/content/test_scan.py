@@ -157,3 +157,5 @@ def test_the_check_holds_the_registries_to_their_claims(dokimi, capsys):
     task(dokimi, "tasks/a", '[metadata]\ntags = ["demo"]\n')
     dokimi.write("intents.yaml", "domains:\n  ports: {products: [demo, lone]}\n")
     assert coverage(capsys, dokimi.folder) == (0, {"demo": "covered", "lone": "none"}, [])
+    dokimi.write("onetbb_golden.json", SET)
+    assert coverage(capsys, dokimi.folder) == (0, {"demo": "covered", "lone": "none", "onetbb": "questions-only"}, [])

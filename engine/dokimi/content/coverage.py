@@ -38,11 +38,15 @@ class Coverage:
 
 def cover(
     listings: Mapping[str, Listing],
+    others: Mapping[str, Listing],
     sets: Sequence[Entry] | None,
     tasks: Sequence[Entry] | None,
     intents: Mapping[str, Sequence[str]] | None,
 ) -> Coverage:
-    """`sets` holds the skills too, since a skill's own evals count for its product."""
+    """`sets` holds the skills too, since a skill's own evals count for its product.
+
+    Of `others`, which a run would also accept as products, only those with content get a row.
+    """
     entries = [*(sets or ()), *(tasks or ())]
     problems = [entry.detail for entry in entries if entry.status == "error" and entry.kind != "skill"]
     skills = {entry.name: entry for entry in entries if entry.kind == "skill" and entry.status == "ok"}
@@ -56,8 +60,10 @@ def cover(
         return bool(names & {tag.lower() for tag in tags}) or f"-{product.key}-" in f"-{skill.lower()}-"
 
     rows, matched = [], set[Path]()
-    for key, listing in sorted(listings.items()):
+    for key, listing in sorted({**others, **listings}.items()):
         own = [entry for entry in content if counts(entry, listing.product)]
+        if not own and key not in listings:
+            continue
         files = {entry.path for entry in own if entry.kind == "questions"}
         for path in listing.questions:
             try:

@@ -176,8 +176,13 @@ def plan_arm(experiment: Experiment, name: str, changes: tuple[Arm, ...], harnes
     own = [Path(f"{store}{suffix}") for suffix in ("", "-wal", "-shm")] + ([experiment.out] if experiment.out else [])
     withheld = (*experiment.suite.withheld(), *experiment.withhold, *own)
     context = Context(experiment.model, harness, experiment.product, withheld)
+    chosen: set[str] = set()
     for change in changes:
-        context = change.setup(context)
+        before, context = context, change.setup(context)
+        roles = {role for role in ("model", "harness") if getattr(context, role) is not getattr(before, role)}
+        if twice := sorted(roles & chosen):
+            raise BadInput(f"every_arm would replace this arm's {twice[0]}. Set that with {twice[0]}= instead.")
+        chosen |= roles
     artifacts = {f"skill {skill.name}": digest_files(skill.files) for skill in context.skills}
     bundles = [digest_files(skill.files) for skill in context.skills]
     context = context.harness.prepare(context)

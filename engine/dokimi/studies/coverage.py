@@ -20,8 +20,10 @@ def measure_coverage(
     of_tasks = whole or (Scan(tasks) if tasks else None)
     registry = registry or _existing(root, "products.yaml")
     intents = intents or _existing(registry.parent if registry else root, "intents.yaml")
+    group = _product_group()
     return cover(
-        read_products(registry) if registry else _product_group(),
+        read_products(registry) if registry else group,
+        group,
         of_sets.entries(["skill", "questions"]) if of_sets else None,
         of_tasks.entries(["task"]) if of_tasks else None,
         read_intents(intents) if intents else None,

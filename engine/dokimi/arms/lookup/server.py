@@ -14,6 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from dokimi.arms.lookup.connection import Connection, Route, connect
 from dokimi.arms.lookup.replies import CAUSE, Found, is_excuse, limited, once, refuse
 from dokimi.arms.lookup.web import MAX_QUERY, Address, library_id
+from dokimi.core import registry
 from dokimi.core.chat import Json, Tool
 from dokimi.core.context import Product
 from dokimi.core.errors import BadInput, Halt, some, unknown
@@ -33,7 +34,7 @@ _MISTAKE = re.compile(
 """What a server says when it works, and the model asked it for the wrong thing."""
 _CREDENTIAL = re.compile(
     r"://[^/\s:@]*:[^/\s@]+@|[?&](?:\w+[-_])?(?:(?:api)?key|token|secret|password)="
-    r"|^(?:--?\w+=)?[\w-]*(?:authorization|key|token|secret)\s*:\s*(?:bearer |basic )?[^\s$]+$(?<!\})",
+    r"|^(?:--?\w+=)?(?:[\w-]*[-_])?(?:authorization|(?:api)?key|token|secret)\s*:[^$]+$",
     re.IGNORECASE,
 )
 """A password or a key in a URL, or a header with its value. A header that names a variable holds none."""
@@ -59,6 +60,8 @@ class Server(Node):
     @staticmethod
     def parse(text: str) -> Json:
         """The fields in `cmd=...;tool=...`. A bare URL or command is accepted too."""
+        if (part := re.search(r"\+\s*([\w-]+):", text)) and registry.normal(part[1]) in registry.kinds("arm"):
+            raise BadInput(f'"{part[0]}" would be read as a part of the MCP server. Put `mcp:` last in the arm.')
         if not re.match(r"[a-z_]+=", text):
             text = like(text, f"{'http' if re.match('https?://', text) else 'cmd'}={text}")
         pairs = (part.partition("=") for part in re.split(r";\s*(?=\w+=)", text.rstrip("; ")))
