@@ -71,7 +71,12 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may have an encoding that lacks users' letters.
     try:
-        return dispatch(sys.argv[1:])
+        try:
+            return dispatch(sys.argv[1:])
+        except OSError as error:  # Even asking whether a file exists fails in a folder that may not be read.
+            if error.filename is None:
+                raise
+            raise BadInput(error.filename, f"{error.strerror}. Check the path and its permissions.") from error
     except DokimiError as error:
         from dokimi.report.text import safe
 

@@ -17,7 +17,16 @@ MAX_TREE_FILES = 20_000
 MANIFEST_NAME = "dokimi.yaml"
 ANSWER_KEYS = ("evals.json", "eval.yaml", "trigger_eval_set.json")
 NOT_ARTIFACT = frozenset({"evals", *ANSWER_KEYS, "node_modules", "__pycache__", MANIFEST_NAME})
-RUN_FILES = ("cells.jsonl", "config.yaml", "report.md", "report.html", "result.json", "junit.xml", "summary.md")
+RUN_FILES = (
+    "cells.jsonl",
+    "config.yaml",
+    "report.md",
+    "report.html",
+    "result.json",
+    "junit.xml",
+    "summary.md",
+    "seal.json",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +85,14 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
             and not any(_same(real, key) for key in keys)
         )
 
-    for folder, folders, names in os.walk(root):
+    for folder, folders, names in os.walk(root, onerror=_unreadable):
         here = Path(folder)
         folders[:] = sorted(name for name in folders if allowed(here / name) and not _is_output(here / name))
         yield from (here / name for name in sorted(names) if allowed(here / name))
+
+
+def _unreadable(error: OSError) -> None:
+    raise BadInput(error.filename, f"{error.strerror}. Let this folder be read, or move it.") from error
 
 
 def _same(one: Path, other: Path) -> bool:

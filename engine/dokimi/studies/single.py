@@ -1,6 +1,7 @@
 """One experiment, from its typed manifest to its folder of results."""
 
 import logging
+import os
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -8,6 +9,7 @@ from re import sub
 
 from dokimi.core.errors import BadInput, Halt
 from dokimi.core.experiment import Experiment
+from dokimi.core.files import RUN_FILES
 from dokimi.core.result import Run
 from dokimi.report.folder import write_run
 from dokimi.run.plan import Plan, make_plan
@@ -17,16 +19,7 @@ from dokimi.run.session import Session, open_session
 from dokimi.studies.gate import gated
 from dokimi.studies.summary import ONE_JOB
 
-_OURS = (
-    "config.yaml",
-    "report.md",
-    "report.html",
-    "result.json",
-    "junit.xml",
-    "summary.md",
-    "summary.html",
-    "summary.json",
-)
+_OURS = (*RUN_FILES, "summary.html", "summary.json")
 
 
 def make_folder(out: Path | None, name: str, marker: str = "cells.jsonl") -> Path:
@@ -42,6 +35,8 @@ def make_folder(out: Path | None, name: str, marker: str = "cells.jsonl") -> Pat
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput("out", f"{error.filename} cannot be made ({error.strerror}). Choose another folder.") from error
+    if not os.access(out, os.W_OK | os.X_OK):
+        raise BadInput("out", f"{out} cannot be written. Change its permissions, or choose another folder.")
     taken = [name for name in _OURS if (out / name).exists()]
     if taken and not (out / marker).exists():
         raise BadInput(
@@ -70,6 +65,8 @@ async def run_into(session: Session, plan: Plan, folder: Path, sweep: Sweep | No
         raise
     if sweep:
         run.result.warnings.insert(0, ONE_JOB)
+    if run.result.stopped and session.settings.fresh:
+        run.result.stopped.detail += " Leave out fresh=true then, or what has finished is paid for again."
     try:
         write_run(run, folder)
     except OSError as error:
