@@ -2,18 +2,16 @@
 
 from pydantic import Field
 
+from dokimi.arms._versioned import Versioned
 from dokimi.content.git import ContentSource, Revision, on_disk
 from dokimi.content.skill import Inject, read_skill
 from dokimi.core.context import Context
-from dokimi.core.contracts import Arm
 from dokimi.core.errors import some
-from dokimi.core.plugin import Outline
 
 
-class SkillArm(Arm):
+class SkillArm(Versioned):
     """An Agent Skill: injected into a chat's system prompt, or installed where the harness is an agent."""
 
-    argument = "path"
     # The context carries the bundle without its answer key, and that is what is hashed.
     operational = frozenset({"path"})
 
@@ -23,9 +21,6 @@ class SkillArm(Arm):
         description="What goes into a prompt with SKILL.md: `references` (references/ and the text files that the "
         "skill names, scripts/ aside), `body` (nothing), `all` (every text file), or a list of patterns.",
     )
-
-    def outline(self) -> Outline:
-        return Outline(commands=(f"git, to read {self.path}",) if isinstance(self.path, Revision) else ())
 
     def setup(self, context: Context) -> Context:
         bundle = read_skill(*on_disk(self.path, context.withheld), self.inject)

@@ -2,19 +2,16 @@
 
 from pydantic import Field
 
-from dokimi.arms.skill import SkillArm
+from dokimi.arms._versioned import Versioned
 from dokimi.content.git import ContentSource, on_disk
 from dokimi.content.offer import read_offer
 from dokimi.core.context import Context
-from dokimi.core.contracts import Arm
 from dokimi.core.errors import some
-from dokimi.core.plugin import Outline
 
 
-class SkillCatalog(Arm):
+class SkillCatalog(Versioned):
     """Offers each skill's name and description. The model loads those that it wants."""
 
-    argument = "path"
     default_harness = "agent"
     # The context carries the bundles without their answer keys, and those are what is hashed.
     operational = frozenset({"path"})
@@ -22,9 +19,6 @@ class SkillCatalog(Arm):
     path: ContentSource = Field(
         description="A folder with skills.yaml, a folder of skills, or one skill. `PATH@REV` reads a git revision."
     )
-
-    def outline(self) -> Outline:
-        return SkillArm.model_construct(path=self.path).outline()
 
     def setup(self, context: Context) -> Context:
         offer = read_offer(*on_disk(self.path, context.withheld))

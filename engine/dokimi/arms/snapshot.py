@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import Field
 
+from dokimi.arms._versioned import Versioned
 from dokimi.content.git import ContentSource, last_changed, on_disk
 from dokimi.core.context import Context
-from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput
 from dokimi.core.files import artifact_paths, digest_files, read_files, read_text
 from dokimi.core.item import Item
@@ -21,10 +21,8 @@ AGE = "age_days"
 ABSENT = "(This snapshot has no such page.)"
 
 
-class Snapshot(Arm):
+class Snapshot(Versioned):
     """For the `docs` suite: the Markdown pages of a folder, as it is or at a git revision."""
-
-    argument = "path"
 
     path: ContentSource = Field(description="A folder: DIR, DIR@REV or URL//DIR@REV.")
 
