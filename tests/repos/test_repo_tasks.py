@@ -75,6 +75,13 @@ def test_guidance_is_the_one_difference_and_broken_tasks_are_left_out(repo, add,
     assert "could read its task.json" in why["leaked"] and repo.state() == before
 
 
+def test_two_versions_of_guidance_are_arms(repo, add, dokimi):
+    add("sound")
+    repo.commit({"AGENTS.md": "Be brief."})
+    finished = dokimi.run(*LOCAL, *command(repo, AGENT), "+arms.before='guidance:repo@HEAD~1'")
+    assert means(finished) == {"baseline": 0, "guidance": 0, "before": 100}
+
+
 def test_a_graders_failure_is_missing(repo, add, dokimi):
     add("sound")
     finished = dokimi.run(*LOCAL, *command(repo, "touch crash"), "suite.precheck=false", status=3)

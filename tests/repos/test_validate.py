@@ -38,6 +38,7 @@ def test_prose_raises_no_false_alarm(repo, validate):
     lines = [
         "[a](/docs/guide.md#top) [b](https://example.com/x.md) [c](../../issues) [d](#here)",
         "`pkg/core.py:12` `origin/main` `src/<name>.py` `src/my_module.py` `src/generated/api.py` `/etc/hosts`",
+        "`src/test_EventNameHere.py` `src/test_specific.py` [empty](%20)\rwith an old Mac's line end.",
         "Create `src/pkg/extra.py` for that.",
         "Ask @octocat, use @scope/package, and `@docs/none.md`. Run `make lint` and `npm run build`.",
     ]

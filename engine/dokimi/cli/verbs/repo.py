@@ -13,24 +13,26 @@ from dataclasses import asdict
 
 from dokimi.content.git import read_source
 from dokimi.content.repo.manifest import MANIFEST
+from dokimi.core.errors import BadInput
 
 AGENTS = ("claude_code", "codex")
 
 
 def arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    validate = actions.add_parser("validate", help="check the manifest and the guidance; runs nothing")
-    reach = actions.add_parser("reach", help="find out which guidance an agent CLI loads")
-    for action in (validate, reach):
-        action.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
-        action.add_argument("--manifest", metavar="PATH", help=f"its path in the repository. Default: {MANIFEST}")
-    validate.add_argument("--json", action="store_true", help="print every check as {status, kind, place, detail}")
-    reach.add_argument("--agent", action="append", choices=AGENTS, help="default: each one that is installed")
-    reach.add_argument("--model", default="recorder", help="a model's preset. Default: the free loopback recorder")
-    reach.add_argument("words", nargs="*", metavar="key=value", help="overrides, such as out=DIR")
+    parser.add_argument("action", choices=["validate", "reach"])
+    parser.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
+    parser.add_argument("--manifest", metavar="PATH", help=f"its path in the repository. Default: {MANIFEST}")
+    parser.add_argument(
+        "--json", action="store_true", help="validate: print each check as {status, kind, place, detail}"
+    )
+    parser.add_argument("--agent", action="append", choices=AGENTS, help="reach: default is each one that is installed")
+    parser.add_argument("--model", help="reach: a model's preset. Default: the free loopback recorder")
+    parser.add_argument("words", nargs="*", default=[], metavar="key=value", help="reach: overrides, such as out=DIR")
 
 
 def main(args: Namespace) -> int:
+    if args.json if args.action == "reach" else args.words or args.agent or args.model:
+        raise BadInput("--json is for validate, and --agent, --model and overrides are for reach. Remove the others.")
     return _validate(args) if args.action == "validate" else _reach(args)
 
 
@@ -69,4 +71,4 @@ def _reach(args: Namespace) -> int:
         words.append(f"harness={agents[0]}")
     else:
         words += ["arms.baseline=null", *(f"+arms.{kind}=harness:{kind}" for kind in AGENTS)]
-    return run_one(options.compose(Invocation.parse([*words, f"model={args.model}", *args.words])))
+    return run_one(options.compose(Invocation.parse([*words, f"model={args.model or 'recorder'}", *args.words])))

@@ -22,8 +22,8 @@ def _inside(path: str) -> str:
     plain = PurePosixPath(path.replace("\\", "/"))
     if plain.is_absolute() or ".." in plain.parts or re.match(r"~|\w:", path):
         raise ValueError(f'"{path}" leaves the tree. Write a relative path with no "..".')
-    if not plain.parts:
-        raise ValueError("this names nothing. Write a relative path.")
+    if not (plain.parts and path.isprintable()):
+        raise ValueError("this is no path. Write a relative path.")
     return plain.as_posix()
 
 

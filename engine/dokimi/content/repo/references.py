@@ -23,7 +23,7 @@ Status = Literal["ok", "unknown", "warning", "error"]
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "text")
 _PATH = r"[\w.@+/-]+"
 _STAND_IN = re.compile(
-    r"(?i)(?<![a-z])(foo|bar|baz|my|your|some|new|x{3,}|xyz|n{3,}|name|path/to|example|file)(?![a-z])|\.\.\."
+    r"(?i)(?<![a-z])(foo|bar|baz|my|your|some|new|x{3,}|xyz|n{3,}|name|path/to|example|file|specific)(?![a-z])|(?-i:Name|Here)|\.\.\."
 )
 _HEDGE = re.compile(
     r"(?i)\b(e\.g|examples?|for instance|such as|like|creat|generat|writ|output|add|new|save|produc|optional|if\b|"
@@ -77,7 +77,7 @@ class References:
             if block.type == "inline":
                 found += self._imports(path, without_code(block.content))
             for status, kind, name in dict.fromkeys(found):
-                line = next((n for n in range(first, end) if name.split()[-1] in lines[n]), first) if name else first
+                line = next((n for n in range(first, end) if name.rpartition(" ")[2] in lines[n]), first)
                 yield Finding(status, kind, f"{path}:{line + 1}", name + " does not exist." * (status == "error"))
 
     def _code(self, path: str, code: str, prose: str) -> Iterator[tuple[Status, str, str]]:

@@ -50,7 +50,7 @@ class Repository:
         return self.real(path) is not None and os.path.isfile(self.root / path)  # noqa: PTH113
 
     def text(self, path: str) -> str:
-        return read_bytes(self.inside(path)).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", read_bytes(self.inside(path)).decode("utf-8-sig", errors="replace"))
 
     @cached_property
     def paths(self) -> list[str]:
