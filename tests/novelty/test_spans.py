@@ -8,6 +8,7 @@ from dokimi.content.atoms import read_atoms, refuse_stale
 from dokimi.content.spans import Finder, split, without
 from dokimi.core.contracts import Suite
 from dokimi.core.errors import BadInput
+from dokimi.studies.novelty.artifact import Artifact
 from support.command import ROOT
 
 TEXT = """\
@@ -91,6 +92,22 @@ def test_a_cut_removes_its_text_and_leaves_every_other_span_as_it_was():
     assert cut("Run this:") == TEXT.replace("Run this:\n\n", "")
     for text in BY_TEXT.keys() - {"| key | value |\n|---|---|"}:
         assert [span.text for span in split({"SKILL.md": cut(text)})] == [each for each in BY_TEXT if each != text]
+
+
+@pytest.mark.parametrize(
+    ("text", "needed"),
+    [
+        ("Never do this:\n\n- delete it\n\nDo as follows.\n\n- rotate it\n", "Do as follows."),
+        ("   * - name\n     - stdlib\n   * - other\n", "* - name"),
+        ("    make\n\nRun the tests.\n\n    tox\n", "Run the tests."),
+        ("- item\n\nRun the tests.\n\n    tox\n", "Run the tests."),
+    ],
+)
+def test_a_cut_that_changes_how_the_rest_reads_is_not_made(text, needed):
+    artifact = Artifact("a.md", "a", None, "", (), {"a.md": f"Welcome.\n\n# Title\n\n{text}\n# End\n\nBye.\n"})
+    names = {span.text: span.id for span in artifact.spans}
+    free = {names["Welcome."], names["Bye."]}
+    assert artifact.harmless({*free, names[needed]}) == free
 
 
 def write(tmp_path, data):

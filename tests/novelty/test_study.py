@@ -71,9 +71,10 @@ def tree(root="kiwi"):
     return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}
 
 
-def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(novelty, provider):
+def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(novelty, provider, capsys):
     before = tree()
-    novelty("kiwi", "--plan")
+    novelty("kiwi", "--plan", "--choose=lean", "budget.calls=5")
+    assert "more than budget.calls=5" in capsys.readouterr().out
     assert not provider.requests
     found = novelty("kiwi")
     assert list(found["atoms"].values()) == PLANTED
@@ -177,6 +178,7 @@ def test_bad_input_is_refused_before_any_call(novelty, dokimi, provider):
         (["shorten", "kiwi"], "needs atoms"),
         (["kiwi", "gate=helps"], "plain run"),
         (["gone.md"], "no such file"),
+        (["prob", "kiwi"], "folder or stage"),
         ([], "one skill or profile"),
     ]:
         with pytest.raises(BadInput, match=message):

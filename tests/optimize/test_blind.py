@@ -39,7 +39,8 @@ def test_one_budget_covers_all_steps_and_nothing_is_paid_twice(lab, provider):
     provider.script = script(lab, "true")
     start(lab, provider)
     words = [*provider.model("optimiser"), "sandbox=local"]
-    assert "measure probe 4 80" in lab("plan", *words)
+    assert "probe: answering subject 80" in lab("run", *words, "--plan")
+    assert "test: answering subject 20" in lab("measure", "--split=test", "--plan")
     before = lab.checkout()
     assert "budget" in lab("run", *words, "budget.calls=30", status=3)
     assert len(provider.requests) <= 30 and lab.checkout() == before

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from dokimi.studies.optimize.runner import Report
+
 
 def test_a_real_fix_becomes_a_branch_and_merges_only_on_request(lab):
     hook = lab.repo / ".git/hooks/reference-transaction"
@@ -12,7 +14,7 @@ def test_a_real_fix_becomes_a_branch_and_merges_only_on_request(lab):
     hook.chmod(0o755)
     before = lab.checkout()
     lab.init()
-    assert "outside the price" in lab("plan", "harness=command", "harness.command='sh fix.sh'")
+    assert "outside the price" in lab("run", "--plan", "harness=command", "harness.command='sh fix.sh'")
     assert not lab.calls
     odd = 'skill/-a "b" $(c).sh'
     said = lab.revise(f"echo '{lab.FIX}' >> skill/SKILL.md; mv skill/old.md '{odd}'; chmod +x '{odd}'; echo My note")
@@ -43,6 +45,48 @@ def test_luck_is_not_selected_and_spends_no_private_split(lab):
     assert "regressed on pr_val" in lab.revise(f"echo 'HARM {lab.FIX}' >> skill/SKILL.md", status=1)
     assert lab("list").count("wrong-answer") == 1
     assert lab.git(lab.repo, "branch") == "* main"
+
+
+def outage(lab):
+    traces = [{"uid": n, "passed": False, "error": "Connection error."} for n in range(20)]
+    lab.write(lab.root, {"result": json.dumps({"score": 0, "traces": traces})})
+    assert "scores 0.0" in lab("measure")
+    (lab.root / "result").unlink()
+
+
+def test_an_outage_while_the_original_is_measured_is_no_gain(lab):
+    lab.commit(lab.repo, {"skills/ports/SKILL.md": lab.SKILL + lab.FIX})
+    lab.init("--candidates", 2)
+    outage(lab)
+    assert "100.0 to 100.0" in lab.revise("echo $$ >> skill/SKILL.md", status=1)
+    assert lab.calls == ["probe"] * 4
+    assert "scores 100.0" in lab("measure", "fresh=true")
+    assert "scores 100.0" in lab("measure") and len(lab.calls) == 5
+
+
+def test_a_real_fix_outlasts_an_outage_and_is_not_credited_with_it(lab):
+    lab.init()
+    outage(lab)
+    assert "20.0 to 100.0" in lab.fix()
+
+
+@pytest.mark.parametrize("trace", [lambda n: {"uid": ""}, lambda n: {"uid": "?", "query": f"q{n}"}, lambda n: {}])
+def test_rows_without_ids_are_still_items(trace):
+    report = Report.model_validate({"score": 1, "traces": [trace(n) | {"passed": True} for n in range(20)]})
+    assert len({record.item for record in report.measurement(20).records}) == 20
+    assert not Report.model_validate({"score": 1, "traces": None}).traces
+
+
+def test_a_runner_that_writes_in_the_evaluation_is_told_so(lab):
+    lab.init("--runner", f"touch out.log; {lab.runner}")
+    assert "out.log" in (said := lab("measure", status=3)) and ".gitignore" in said
+
+
+def test_a_policy_never_merges_into_a_branch_that_was_checked_out_meanwhile(lab):
+    lab.init()
+    lab("policy", "--merge-if", "true")
+    said = lab.revise(f"echo '{lab.FIX}' >> skill/SKILL.md; git -C '{lab.repo}' switch -qc other")
+    assert "Not merged" in said and "Switch to main" in said
 
 
 def test_unfit_candidates_are_never_measured(lab):
@@ -107,6 +151,9 @@ def test_the_test_split_is_measured_once(lab, dokimi):
     lab.init()
     lab.fix()
     before = lab.checkout()
+    assert "Add --pr 1" in lab("measure", "--split=test", status=2)
+    assert "outside the price" in lab("measure", "--split=test", "--pr=1", "--plan")
+    assert "test" not in lab.calls
     lab.write(lab.root, {"hang": ""})
     process = dokimi.start(
         "optimize", "measure", "--split=test", "--pr=1", f"--skill={lab.skill}", env={"HOME": str(lab.root / "home")}
@@ -117,10 +164,10 @@ def test_the_test_split_is_measured_once(lab, dokimi):
     process.communicate(timeout=60)
     (lab.root / "hang").unlink()
     assert process.returncode == 3 and lab.checkout() == before
-    assert "measured once" in lab("measure", "--split=test", status=2)
+    lab("close", 1)
+    assert "finish with the same skill" in lab("measure", "--split=test", status=2)
     assert "scores 100.0" in lab("measure", "--split=test", "--pr=1")
     assert "measured once" in lab("measure", "--split=test", "--pr=1", status=2)
-    lab("close", 1)
     assert "campaign is over" in lab.fix(status=2)
     lab.commit(lab.evals, {"test.jsonl": "\n".join((lab.evals / "test.jsonl").read_text().splitlines()[:0:-1])})
     lab.init()

@@ -88,7 +88,9 @@ def test_one_manifest_goes_from_personas_to_the_report_and_is_then_pinned(dokimi
     assert not read_questions(path).notices
     assert [persona.id for persona in read_personas(path)] == ["ops", "dev"]
 
-    dokimi.run(*words, "fresh=true", "suite.count=5", "suite.model=sonnet")
+    assert "is ignored" not in " ".join(make_plan(load(words)).warnings)
+    other = dokimi.run(*words, "fresh=true", "suite.count=5", "suite.model=sonnet")
+    assert "suite.count is ignored" in other.text and "suite.model is ignored" in other.text
     assert dokimi("verify", first.out).status == 0
     refused = dokimi("generate", *words)
     assert refused.status == 2
@@ -143,7 +145,8 @@ def test_no_manifest_is_needed_and_the_users_personas_are_used(dokimi, provider,
     given += ["model@suite.model=endpoint", "suite.model.name=writer", f"suite.model.base_url={provider.url}"]
     assert "writing" in dokimi("generate", *given, "--plan").text
     assert not provider.requests
-    assert dokimi("generate", *given).status == 0
+    assert "suite.path=NEW.json" in dokimi("generate", *given, "out=q.json").text
+    assert "Spent: 2 calls" in dokimi("generate", *given).text
     assert len(provider.requests) == 2
     assert "SECRET" not in sent(provider)
     assert {q.tags["persona"] for q in read_questions(dokimi.folder / "new/q.json").questions} == {"Tester"}

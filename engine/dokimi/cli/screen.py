@@ -11,7 +11,7 @@ from rich.console import Console
 
 from dokimi.config.sources import shown
 from dokimi.core.result import Run
-from dokimi.report import terminal
+from dokimi.report import numbers, terminal
 from dokimi.report.blocks import Block
 
 LOG_SECONDS = 10
@@ -27,6 +27,10 @@ def show(blocks: Iterable[Block]) -> None:
 
 def say(text: object) -> None:
     console().print(terminal.plain(text), soft_wrap=True)
+
+
+def spent(calls: int, cost_usd: float | None) -> None:
+    say(f"Spent: {numbers.counted(calls, 'call')}, cost {numbers.dollars(cost_usd)}")
 
 
 def show_run(run: Run, folder: Path) -> None:

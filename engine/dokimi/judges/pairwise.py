@@ -10,10 +10,10 @@ from dokimi.core.errors import Failure
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
+from dokimi.core.steps import every
 from dokimi.core.structured import Shape
 from dokimi.judges._figures import length_adjusted
 from dokimi.judges._model import ModelJudge, brief
-from dokimi.judges._votes import every
 
 INSTRUCTIONS = """\
 Decide which of two answers to a technical question is better.

@@ -17,8 +17,9 @@ from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
+from dokimi.core.steps import every
 from dokimi.judges._figures import delta_of, length_adjusted
-from dokimi.judges._votes import every, vote
+from dokimi.judges._votes import vote
 from dokimi.judges.rubric import Rubric
 
 ROLES = {

@@ -17,10 +17,11 @@ from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
+from dokimi.core.steps import every
 from dokimi.core.structured import ask_for
 from dokimi.judges._figures import delta_of
 from dokimi.judges._model import ModelJudge
-from dokimi.judges._votes import every, vote
+from dokimi.judges._votes import vote
 from dokimi.judges.rubric import Rubric
 
 Metric = Literal["factual_correctness", "answer_accuracy"]

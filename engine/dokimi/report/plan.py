@@ -80,6 +80,15 @@ def _notes(outlines: list[Outline]) -> list[str]:
     return list(dict.fromkeys(note for outline in outlines for note in outline.notes))
 
 
+def price(forecast: Forecast, budget: Budget, outlines: Sequence[Outline], *notes: str) -> Iterator[Block]:
+    """A study's preview. What its later steps need depends on its earlier ones, so the figures are a guess."""
+    yield from calls(forecast)
+    yield from (Paragraph(note, "muted") for note in notes)
+    yield from limits(budget, forecast.total, at_most=True)
+    yield from needs(outlines)
+    yield Bullets(list(dict.fromkeys(warning for one in outlines for warning in one.warnings)), "warning")
+
+
 def calls(forecast: Forecast) -> Iterator[Block]:
     yield Heading("Calls and estimated cost")
     usages = [*forecast.usage.items(), (("total", ""), forecast.total)]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import Field, PrivateAttr
 
+from dokimi.content.documents import read_json
 from dokimi.content.giveaways import FLATTERS
 from dokimi.content.personas import read_personas
 from dokimi.content.question import read_question
@@ -100,13 +101,27 @@ class Generated(Questions):
     def outline(self) -> Outline:
         if not self._writer:
             saved = super().outline()
-            return replace(saved, notes=(*saved.notes, f"pinned in {self.path}; name a new path for a new set"))
+            note = f"pinned in {self.path}; name a new path for a new set"
+            return replace(saved, notes=(*saved.notes, note), warnings=(*saved.warnings, *self._ignored()))
         material = self._writer.material
         notes = [f"{self.count:,} questions will be written from {len(material.passages):,} passages into {self.path}"]
         if material.left_out:
             notes.append(f"not read, as under test: {some(material.left_out)}")
         warnings = [f"The questions will be written from {some(material.tested)}, under test here. {FLATTERS}"]
         return Outline(notes=tuple(notes), warnings=tuple(warnings if material.tested else ()))
+
+    def _ignored(self) -> Iterator[str]:
+        """A sweep over these keys would otherwise seem to compare sets, and measure one set several times."""
+        saved = read_json(self.path) if self.path.suffix.lower() == ".json" else None
+        if isinstance(saved, dict) and isinstance(made := saved.get("generation"), dict):
+            asked = self._shape() | {"model": self.model.label}
+            for key, was in (made | {"model": saved.get("model")}).items():
+                if key in self.model_fields_set and asked.get(key, was) != was:
+                    fix = "Name another suite.path for a new set."
+                    yield f"suite.{key} is ignored: {self.path.name} was written with {was}, and is pinned. {fix}"
+
+    def _shape(self) -> Json:
+        return self.model_dump(mode="json", include={"count", "types", "difficulties", "read_artifact"})
 
     def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
         return () if self._writer else super().review(items, arms)
@@ -144,7 +159,7 @@ class Generated(Questions):
             "question_set_hash": QuestionSet(self.path, read, ()).hash,
             "total_questions": len(records),
             "sources": {"generated": len(records), "manual": 0},
-            "generation": {"wanted": self.count, "passed": len(written.records), "dropped": dict(written.dropped)},
+            "generation": self._shape() | {"passed": len(written.records), "dropped": dict(written.dropped)},
             "personas": [persona.model_dump() for persona in written.personas],
             "questions": records,
         }

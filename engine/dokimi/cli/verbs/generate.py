@@ -23,14 +23,17 @@ def main(args: Namespace) -> int:
 
     from dokimi.cli import screen
     from dokimi.config.sources import shown
+    from dokimi.core.chat import Usage
     from dokimi.report.blocks import Bullets
-    from dokimi.report.plan import calls, limits
+    from dokimi.report.plan import price
     from dokimi.run.forecast import Forecast, add_making, check_bounded, check_set
     from dokimi.run.plan import outlines
     from dokimi.run.session import open_session
     from dokimi.suites.generated import Generated
 
     given = options.invocation(args)
+    if any(word.lstrip("+").startswith("out=") for word in given.overrides):
+        raise BadInput("out", "this writes one file, and no folder of results. Name it with suite.path=NEW.json.")
     if not given.manifest and not any(
         word.lstrip("+").startswith(("experiment=", "suite=")) for word in given.overrides
     ):
@@ -43,24 +46,19 @@ def main(args: Namespace) -> int:
     if not suite.unmade():
         raise BadInput(suite.path, "this file exists, and a set is never overwritten. Name a new suite.path.")
     check_bounded(experiment.budget, [suite.model])
-    outline, price = suite.outline(), add_making(Forecast(), suite)
-    screen.show(
-        [
-            Bullets(outline.notes),
-            *calls(price),
-            *limits(experiment.budget, price.total, True),
-            Bullets(outline.warnings, "warning"),
-        ]
-    )
+    found = outlines([suite])
+    screen.show([Bullets(suite.outline().notes), *price(add_making(Forecast(), suite), experiment.budget, found)])
     if args.plan:
         return 0
-    check_set(outlines([suite]))
+    check_set(found)
 
-    async def make() -> None:
+    async def make() -> Usage:
         async with open_session(experiment) as session:
             await suite.make(session.remember)
+            return session.calls.spent
 
     with screen.progress():
-        asyncio.run(make())
+        spent = asyncio.run(make())
     screen.say(f"Questions: {shown(suite.path)}")
+    screen.spent(spent.calls, spent.cost_usd)
     return 0

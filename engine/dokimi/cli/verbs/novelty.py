@@ -9,7 +9,7 @@
 The artifact is a skill's folder, a Markdown file, or the skill or profile arm of a manifest.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,15 +24,18 @@ STAGES = ("atoms", "probe", "shorten")
 
 
 def shares(text: str) -> list[float]:
-    return [float(word) for word in text.split(",")]
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError("each is the share of tokens to keep. Write numbers such as 0.75,0.5.") from None
 
 
 def arguments(parser: ArgumentParser) -> None:
     options.add_manifest(parser)
-    parser.add_argument("--plan", action="store_true", help="show the calls and their cost, and stop")
+    parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
     parser.add_argument("--arm", metavar="NAME", help="the arm to study, where the manifest has several")
     parser.add_argument("--budgets", type=shares, default=[0.75, 0.5], help="shares of tokens; default: 0.75,0.5")
-    parser.add_argument("--choose", metavar="VERSION", help="test this version, such as 50, and not the safest")
+    parser.add_argument("--choose", metavar="VERSION", help="test this version, such as 50 or lean, and not the safest")
     parser.add_argument("--catalog", type=Path, metavar="DIR", help="skills that compete on the routing axis")
 
 
@@ -43,9 +46,8 @@ def main(args: Namespace) -> int:
     from dokimi.config.sources import shown
     from dokimi.content.catalog import need_folder, walk
     from dokimi.content.skill import read_header
-    from dokimi.report import numbers
     from dokimi.report.blocks import Bullets, Paragraph
-    from dokimi.report.plan import cost
+    from dokimi.report.plan import price
     from dokimi.studies.novelty import view
     from dokimi.studies.novelty.artifact import read_artifact
     from dokimi.studies.novelty.study import VIEW, Study
@@ -57,9 +59,9 @@ def main(args: Namespace) -> int:
     rivals = [f"{header.name}: {header.description}" for header in headers if header.name != artifact.name]
     study = Study(experiment, artifact, stage, args.budgets, args.choose, rivals)
     if args.plan:
-        forecast, warnings = study.forecast()
-        guess = ["This assumes one atom for each span, and that no extraction is stored."] * study.extracts
-        screen.show([*cost(forecast), Bullets([*guess, *warnings], "warning")])
+        forecast, outlines = study.forecast()
+        guess = " It assumes one atom for each span, and that no extraction is stored." * study.extracts
+        screen.show(price(forecast, experiment.budget, outlines, f"A rough guess, less what the store holds.{guess}"))
         return 0
     with screen.progress() as progress:
         outcome = asyncio.run(study.run(progress))
@@ -71,7 +73,7 @@ def main(args: Namespace) -> int:
         outline = Atoms(path=outcome.atoms).outline()
         screen.show([Paragraph(f"{outline.notes[0]} can be probed."), Bullets(outline.warnings, "warning")])
     screen.say(f"Atoms: {shown(outcome.atoms)}")
-    screen.say(f"Spent: {numbers.counted(outcome.calls, 'call')}, cost {numbers.dollars(outcome.cost_usd)}")
+    screen.spent(outcome.calls, outcome.cost_usd)
     return outcome.exit_status
 
 
@@ -81,7 +83,7 @@ def _experiment(args: Namespace) -> Experiment:
 
     paths = [word for word in args.words if _is_artifact(word)][:1]
     if paths and not locate(paths[0]).exists():
-        raise BadInput(paths[0], "there is no such file. Check the path.")
+        raise BadInput(paths[0], f"there is no such file, folder or stage ({', '.join(STAGES)}). Check the word.")
     args.words = [word for word in args.words if word not in paths]
     invocation = options.invocation(args)
     if any(word.lstrip("+").startswith(("gate=", "gate.")) for word in invocation.overrides):
@@ -102,4 +104,6 @@ def _is_artifact(word: str) -> bool:
     path = Path(word).expanduser()
     if "=" in word:
         return False
-    return not (path / MANIFEST_NAME).exists() if path.is_dir() else path.suffix.lower() in (".md", ".markdown")
+    if path.is_dir():
+        return not (path / MANIFEST_NAME).exists()
+    return path.suffix.lower() in (".md", ".markdown") or not (path.suffix or path.exists())

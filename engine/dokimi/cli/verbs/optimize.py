@@ -1,7 +1,7 @@
 """Improve a skill against a frozen evaluation that the optimiser cannot see. It never pushes.
 
 dokimi optimize init --eval-repo ../my-skill-eval
-dokimi optimize plan model=sonnet
+dokimi optimize run model=sonnet --plan
 dokimi optimize run model=sonnet budget.usd=5
 dokimi optimize view 1
 dokimi optimize merge 1
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 _STEPS = {
     "init": "freeze a campaign on an eval repository",
     "status": "show the campaign, and check that its evaluation is unchanged",
-    "plan": "check and price `run`; it calls no model",
     "run": "measure, explore, revise and gate, until a candidate is selected",
     "measure": "score the skill on one split; `test` can be measured once",
     "list": "list the issues and pull requests",
@@ -37,7 +36,8 @@ def arguments(parser: ArgumentParser) -> None:
     steps = {name: group.add_parser(name, help=text, description=text) for name, text in _STEPS.items()}
     for step in steps.values():
         step.add_argument("--skill", type=Path, default=Path(), metavar="DIR", help="the skill's folder (default: .)")
-    for name in ("plan", "run", "measure"):
+    for name in ("run", "measure"):
+        steps[name].add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
         steps[name].add_argument("words", nargs="*", metavar="key=value", help="such as model=sonnet or budget.usd=5")
     for name in ("view", "merge", "close"):
         steps[name].add_argument("number", type=int, metavar="N", help="the pull request's number")
@@ -73,8 +73,11 @@ def main(args: Namespace) -> int:
         case "view":
             screen.show(review.view(state, pull := state.pull(args.number)))
             screen.say(f"\n{repository.diff(state.skill, pull.base, pull.commit)}")
-        case "plan":
+        case "run" if args.plan:
             screen.show(loop.Round(state, _optimizer(args)).preview())
+        case "measure" if args.plan:
+            measured = None if args.pr is None else state.pull(args.pr)
+            screen.show(loop.preview_split(state, loop.settings(state, _optimizer(args)), args.split, measured))
         case _:
             with editing(args.skill) as state:
                 if args.step in ("run", "measure"):
@@ -105,7 +108,6 @@ def _edit(state: "State", args: Namespace) -> None:
 
 async def _spend(state: "State", args: Namespace) -> int:
     from dokimi.cli import screen
-    from dokimi.report import numbers
     from dokimi.run.session import open_session
     from dokimi.studies.optimize import loop, review
 
@@ -115,6 +117,7 @@ async def _spend(state: "State", args: Namespace) -> int:
             if args.step == "measure":
                 pull = None if args.pr is None else state.pull(args.pr)
                 screen.say(await loop.measure_split(session, state, args.split, pull))
+                screen.spent(session.calls.spent.calls, session.calls.spent.cost_usd)
                 return 0
             attempt = loop.Round(state, optimizer)
             pull, failing = await attempt.run(session)
@@ -123,8 +126,7 @@ async def _spend(state: "State", args: Namespace) -> int:
                 screen.say(f"\n{await attempt.follow_policy(session, pull)}")
             else:
                 screen.say("No candidate was selected." if failing else "The probe has no failure to fix.")
-            spent = session.calls.spent
-    screen.say(f"Spent: {numbers.counted(spent.calls, 'call')}, cost {numbers.dollars(spent.cost_usd)}.")
+            screen.spent(session.calls.spent.calls, session.calls.spent.cost_usd)
     return int(failing and not pull)
 
 
@@ -134,7 +136,12 @@ def _optimizer(args: Namespace) -> "Optimizer":
     from dokimi.studies.optimize.agents import Optimizer
 
     keys = {word.lstrip("+~").partition("=")[0].partition(".")[0] for word in args.words}
-    frozen = keys - {"budget", "concurrency"} if args.step == "measure" else keys & {"suite", "judge", "arms", "trials"}
+    if kept := keys & {"out", "store"}:
+        raise BadInput(min(kept), "a campaign keeps its results private, under XDG_STATE_HOME. Leave this out.")
+    if "fresh" in keys and args.step == "run":
+        raise BadInput("fresh", "this is for one measurement. Run `dokimi optimize measure fresh=true` first.")
+    own = {"budget", "concurrency", "fresh"}
+    frozen = keys - own if args.step == "measure" else keys & {"suite", "judge", "arms", "trials"}
     if frozen:
         raise BadInput(min(frozen), "the evaluation is frozen. Give this to `dokimi optimize init`.")
     defaults = [f"{key}={kind}" for key, kind in (("harness", "agent"), ("sandbox", "docker"))]

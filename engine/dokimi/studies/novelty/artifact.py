@@ -1,13 +1,14 @@
 """The text under study, and the arm that delivers it."""
 
-from collections.abc import Collection
+from bisect import bisect
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from dokimi.arms.profile import Profile
 from dokimi.arms.skill import SkillArm
-from dokimi.content.spans import FRAMES, Finder, Span, split, without
+from dokimi.content.spans import FRAMES, Finder, Span, flat, split, without
 from dokimi.core.contracts import Arm, Harness
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.experiment import Experiment
@@ -43,12 +44,37 @@ class Artifact:
         files = tuple(replace(file, data=changed.get(file.path, file.data)) for file in self.files)
         return replace(self, files=files, texts=texts)
 
+    def harmless(self, names: Collection[str]) -> set[str]:
+        """These cuts, less those after which a span that stays would read as another block, or under another lead-in.
+
+        Markdown's meaning lies partly in neighbours: two lists join once the sentence between them has gone.
+        """
+        cut, spans, readings = set(names), {span.id: span for span in self.spans}, _readings(self.spans)
+        while places := [n for n, span in enumerate(self.spans) if span.id in cut]:
+            now = set(_readings(self.cut(cut).spans).values())
+            changed = [n for n, span in enumerate(self.spans) if span.id not in cut and readings[span.id] not in now]
+            if not changed:
+                break
+            for n in changed:
+                at = bisect(places, n)
+                _, nearest = min((abs(place - n), place) for place in places[max(at - 1, 0) : at + 1])
+                name: str | None = self.spans[nearest].id
+                while name:
+                    cut.discard(name)
+                    name = spans[name].parent
+        return cut
+
     def place(self, folder: Path) -> tuple[Path, Path]:
         """Where a copy's files go, and the path that loads it. Agents want a skill's folder to bear its name."""
         if isinstance(self.arm, Profile):
             return folder, folder / self.name
         root = folder / (Path(self.name).name.strip(".") or "skill")
         return root, root
+
+
+def _readings(spans: Sequence[Span]) -> dict[str, tuple[str, ...]]:
+    texts = {span.id: flat(span.text) for span in spans}
+    return {span.id: (span.file, span.kind, texts[span.id], texts.get(span.parent or "", "")) for span in spans}
 
 
 def arm_for(path: Path) -> Arm:

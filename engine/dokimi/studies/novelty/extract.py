@@ -1,6 +1,5 @@
 """Atoms from spans: a model writes them, and then checks each against the text that it cites."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -13,6 +12,7 @@ from dokimi.core.chat import Json, Usage, count_tokens
 from dokimi.core.contracts import Model
 from dokimi.core.errors import Failure
 from dokimi.core.hashing import digest
+from dokimi.core.steps import every
 from dokimi.core.structured import Shape, ask_for
 from dokimi.run.session import Session
 from dokimi.studies.novelty.artifact import Artifact
@@ -99,9 +99,7 @@ async def extract(session: Session, artifact: Artifact, model: Model, need_terms
     jobs = (_batch(session, _material(artifact, part), model) for part in parts)
     atoms: dict[str, Json] = {}
     filler = []
-    for part, found in zip(parts, await asyncio.gather(*jobs, return_exceptions=True), strict=True):
-        if isinstance(found, BaseException):
-            raise found
+    for part, found in zip(parts, await every(jobs), strict=True):
         spans = {str(number): span for number, span in enumerate(part, 1)}
         filler += [spans[name].id for name in found["filler"] if name in spans]
         for draft in found["atoms"]:

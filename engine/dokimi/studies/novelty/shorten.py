@@ -87,7 +87,8 @@ def propose(evidence: Evidence, budgets: Sequence[float], rivals: Sequence[str])
         cuts[f"{100 * budget:g}"] = budget, cut
     if lean := [span.id for spans, needless in steps if needless for span in spans]:
         cuts[LEAN] = None, lean
-    return [_score(evidence, name, budget, set(cut), rivals) for name, (budget, cut) in cuts.items()]
+    harmless = evidence.artifact.harmless
+    return [_score(evidence, name, budget, harmless(cut), rivals) for name, (budget, cut) in cuts.items()]
 
 
 def choose(versions: Sequence[Version]) -> Version | None:

@@ -12,13 +12,13 @@ from dokimi.core.contracts import Arm, Model
 from dokimi.core.errors import BadInput, Failure, Halt, unknown
 from dokimi.core.experiment import Experiment
 from dokimi.core.hashing import digest
+from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Run
 from dokimi.report.folder import CELLS, write_files
-from dokimi.run.budget import unbounded
 from dokimi.run.diagnosis import FLOOR
-from dokimi.run.forecast import Forecast, check_ready, preview
-from dokimi.run.plan import BASELINE, Plan, make_plan, outlines, unset_variables
+from dokimi.run.forecast import Forecast, check_bounded, check_ready, check_set, preview
+from dokimi.run.plan import BASELINE, Plan, make_plan, outlines
 from dokimi.run.schedule import Progress
 from dokimi.run.session import Session, open_session
 from dokimi.run.slots import make_units, restore
@@ -26,7 +26,7 @@ from dokimi.run.store import Store
 from dokimi.stats.novelty import UNMEASURED, classify
 from dokimi.studies.novelty import extract
 from dokimi.studies.novelty.artifact import Artifact
-from dokimi.studies.novelty.shorten import Evidence, Version, choose, propose
+from dokimi.studies.novelty.shorten import LEAN, Evidence, Version, choose, propose
 from dokimi.studies.single import make_folder, run_into
 from dokimi.suites.atoms import Atoms
 
@@ -83,7 +83,7 @@ class Study:
         self.suite = self.experiment.suite
         if not all(0 < budget < 1 for budget in self.budgets):
             raise BadInput("--budgets", "each is the share of tokens to keep. Write numbers such as 0.75,0.5.")
-        if self.pick and self.pick not in (names := [f"{100 * budget:g}" for budget in self.budgets]):
+        if self.pick and self.pick not in (names := [LEAN, *(f"{100 * budget:g}" for budget in self.budgets)]):
             raise BadInput("--choose", unknown("version", self.pick, names))
         if self.experiment.judge and self.experiment.judge.together:
             raise BadInput("judge", "a comparison of answers cannot say which are right. Use a rubric or checks.")
@@ -108,8 +108,7 @@ class Study:
             fix = "Add judge=sonnet (or gpt, gemini, ...) or suite.model=sonnet, or give suite.path=atoms.json."
             raise BadInput("suite.model", f"extracting atoms takes a model. {fix}")
         model.check("judge")
-        if self.experiment.budget.usd is not None and (problem := unbounded(model)):
-            raise BadInput("budget.usd", problem)
+        check_bounded(self.experiment.budget, [model])
         return model
 
     def plan(self, atoms: Path, short: Arm | None = None) -> Plan:
@@ -126,9 +125,9 @@ class Study:
             write_files(Path(scratch), {ATOMS: [extract.stand_ins(self.artifact)]})
             yield self.suite.path or Path(scratch) / ATOMS
 
-    def forecast(self) -> tuple[Forecast, Sequence[str]]:
-        """The cost of every stage, and the probes' warnings. The short version is priced as if nothing were cut."""
-        total, warnings = Forecast(), list[str]()
+    def forecast(self) -> tuple[Forecast, Sequence[Outline]]:
+        """The cost of every stage, and what they need. The short version is priced as if nothing were cut."""
+        total, needs = Forecast(), outlines([self.extractor] if self.extracts else [])
         if self.extracts:
             total.usage["extracting", self.extractor.label] = extract.estimate(self.artifact, self.extractor)
         stages = [("probes", None), ("check", self.artifact.arm)][: {"all": 2, "probe": 1}.get(self.stage, 0)]
@@ -136,17 +135,11 @@ class Study:
             for stage, short in stages:
                 part = preview(plan := self.plan(atoms, short))
                 total.usage |= {(f"{stage}: {role}", model): use for (role, model), use in part.usage.items()}
-                total.cells, total.attempts = total.cells + part.cells, total.attempts + part.attempts
-                total.grades += part.grades
-                warnings += [
-                    *plan.warnings,
-                    *(f"Set {name} before the run." for name in unset_variables(plan.outlines)),
-                ]
-        return total, list(dict.fromkeys(warnings))
+                needs += [*plan.outlines, Outline(warnings=tuple(plan.warnings))]
+        return total, needs
 
     async def run(self, progress: Progress) -> Outcome:
-        if self.extracts and (unset := unset_variables(outlines([self.extractor]))):
-            raise BadInput(f"extraction needs {' and '.join(unset)}. Set that, or choose another model.")
+        check_set(outlines([self.extractor] if self.extracts else []))
         if self.stage in ("all", "probe"):
             with self._expected_atoms() as atoms:
                 plan = self.plan(atoms)

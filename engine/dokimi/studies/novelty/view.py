@@ -75,7 +75,9 @@ def shortening(outcome: Outcome) -> Iterator[Block]:
     rule = "Protected text, and text that no atom tests, is never cut."
     yield Paragraph(f"Each is in {VERSIONS}/. Size is in rough tokens. {rule}", "muted")
     if not outcome.chosen:
-        yield Paragraph("Nothing can be cut: all the text is protected or untested.", "warning")
+        some = any(version.cut for version in outcome.versions)
+        why = "that version cuts nothing. Choose another" if some else "all the text is protected or untested"
+        yield Paragraph(f"Nothing to test: {why}.", "warning")
     elif not outcome.check:
         probed = set(outcome.evidence.classes.values()) != {UNMEASURED}
         basis = "" if probed else " The store holds no probes for this model, so all atoms count the same."
@@ -123,7 +125,7 @@ def _tally(evidence: Evidence, groups: Callable[[Atom], Iterable[str]]) -> dict[
 def describe(outcome: Outcome, evidence: Evidence) -> Iterator[Block]:
     yield Heading(f"Novelty of {evidence.artifact.name}")
     yield from findings(outcome)
-    for table in outcome.probes.result.tables if outcome.probes else ():
+    for table in outcome.probes.result.tables[:1] if outcome.probes else ():
         yield from from_table(table)
     if untested := sum(span_class(evidence, span) == "untested" for span in evidence.artifact.spans):
         yield Paragraph(f"No atom tests {numbers.counted(untested, 'span')}. If that text is new, extract again.")

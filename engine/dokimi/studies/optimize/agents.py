@@ -53,6 +53,7 @@ class Optimizer(Node):
     timeout: float = Field(1800, gt=0, description="Seconds for one exploration, revision or policy test.")
     catalogs: tuple[ContentSource, ...] = Field((), description="Folders of skills, or URL@REV, for the explorer.")
     budget: Budget = Budget()
+    fresh: bool = Field(False, description="For `measure`: ask again, whatever the store holds.")
     concurrency: int | None = Field(None, ge=1, le=4096, description="A ceiling on work in flight.")
 
     def environment(self, network: Network = "none") -> Environment:

@@ -2,20 +2,19 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dokimi.core.chat import Usage
 from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Budget, Settings
 from dokimi.core.files import read_files
+from dokimi.core.plugin import Outline
 from dokimi.core.workspace import Secrets, Stage
 from dokimi.report import numbers
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
-from dokimi.report.plan import limits, needs
-from dokimi.run.budget import unbounded
-from dokimi.run.forecast import check_ready, preview
-from dokimi.run.plan import unset_variables
+from dokimi.report.blocks import Block, Heading
+from dokimi.report.plan import price
+from dokimi.run.forecast import Forecast, check_bounded, check_ready, check_set, preview
 from dokimi.run.session import Session
 from dokimi.studies.optimize import gates, repository, review
 from dokimi.studies.optimize.agents import MOST_REFERENCES, Agents, Optimizer
@@ -23,7 +22,7 @@ from dokimi.studies.optimize.bundle import Version, fault, quoting
 from dokimi.studies.optimize.campaign import check_frozen, items, only_use
 from dokimi.studies.optimize.measure import measure, planned
 from dokimi.studies.optimize.references import Reference, read_catalogs
-from dokimi.studies.optimize.state import Candidate, Issue, Pull, State, home
+from dokimi.studies.optimize.state import Candidate, Issue, Outcome, Pull, State, home
 
 _log = logging.getLogger("dokimi")
 _UNTESTED = (
@@ -37,15 +36,45 @@ def settings(state: State, optimizer: Optimizer) -> Settings:
     manifest = state.current().splits["probe"].experiment or {}
     budget = Budget(**manifest.get("budget", {}) | optimizer.budget.model_dump(exclude_none=True))
     concurrency = optimizer.concurrency or manifest.get("concurrency")
-    return Settings(store=state.folder / "store.db", budget=budget, concurrency=concurrency)
+    return Settings(store=state.folder / "store.db", budget=budget, concurrency=concurrency, fresh=optimizer.fresh)
 
 
-async def measure_split(session: Session, state: State, split: str, pull: Pull | None) -> str:
+def _subject(state: State, split: str, pull: Pull | None) -> Version:
     campaign = state.current()
     check_frozen(campaign)
     if split not in campaign.splits:
         raise BadInput(campaign.eval_repo, f"there is no {split} split. Add one, and start a new campaign.")
-    version = Version(repository.at(state.skill, pull.commit) if pull else repository.clean_head(state.skill))
+    if split == "test" and not pull and (waiting := state.waiting):
+        fix = f"Add --pr {waiting.number} to measure that, or merge or close it first."
+        raise BadInput(f"the test split is measured once, and pull request {waiting.number} is open. {fix}")
+    return Version(repository.at(state.skill, pull.commit) if pull else repository.clean_head(state.skill))
+
+
+def _forecast(
+    state: State, limits: Settings, version: Version, times: Mapping[str, int]
+) -> tuple[Forecast, list[Outline]]:
+    """The price of measuring each split so many times, and what that needs."""
+    total, needs = Forecast(), list[Outline]()
+    for name, split in state.current().splits.items():
+        if name in times and split.experiment:
+            with planned(split.experiment | {"fresh": True}, limits, [version]) as plan:
+                for (role, model), use in preview(plan).usage.items():
+                    total.usage[f"{name}: {role}", model] = sum([use] * times[name], Usage())
+                needs += plan.outlines
+        elif name in times:
+            runs = numbers.counted(times[name] + (times[name] > 1), "time")
+            note = f"The runner measures {name} up to {runs}, outside the price and the budget."
+            needs.append(Outline(commands=(str(state.current().runner),), warnings=(note,)))
+    return total, needs
+
+
+def preview_split(state: State, limits: Settings, split: str, pull: Pull | None) -> Iterator[Block]:
+    total, needs = _forecast(state, limits, _subject(state, split, pull), {split: 1})
+    return price(total, limits.budget, needs, "A rough guess, if nothing is in the store.")
+
+
+async def measure_split(session: Session, state: State, split: str, pull: Pull | None) -> str:
+    campaign, version = state.current(), _subject(state, split, pull)
 
     async def in_words() -> str:
         [found] = await measure(session, state, split, version)
@@ -77,10 +106,10 @@ class Round:
         if campaign.test or self.left <= 0:
             why = "its test split is measured" if campaign.test else "all of its candidates are tried"
             raise BadInput(f"this campaign is over: {why}. Start another, on new questions.")
-        for pull in self.state.pulls:
-            if pull.status == "open":
-                raise BadInput(f"pull request {pull.number} is open. Merge or close it first.")
+        if pull := self.state.waiting:
+            raise BadInput(f"pull request {pull.number} is open. Merge or close it first.")
         self.original = Version(repository.clean_head(self.state.skill))
+        self.branch = repository.branch_name(self.state.skill)
         private = (campaign.eval_repo, home())
         questions = [item.prompt for item in items(campaign.splits["probe"])]
         self.catalog = read_catalogs(self.optimizer.catalogs, private)
@@ -91,9 +120,8 @@ class Round:
         self._exploration = self.agents.exploration(Counter(), self.catalog)
         self._revision = self.agents.revision(Counter(), [], 1)
         self.settings = settings(self.state, self.optimizer)
-        priced = self.settings.budget.usd is not None and self.agents.estimate(self._revision).calls
-        if priced and (problem := unbounded(self.optimizer.model)):
-            raise BadInput("budget.usd", problem)
+        if self.agents.estimate(self._revision).calls:
+            check_bounded(self.settings.budget, [self.optimizer.model])
         if self.optimizer.harness.uses_model:
             self.optimizer.model.check("tools")
         outlines = self.optimizer.outlines()
@@ -103,34 +131,22 @@ class Round:
         self.warnings = list(dict.fromkeys(warning for outline in outlines for warning in outline.warnings))
 
     def preview(self) -> Iterator[Block]:
-        steps = [("explore", int(bool(self.catalog)), self.agents.estimate(self._exploration))]
-        steps.append(("revise", self.left, self.agents.estimate(self._revision)))
-        outlines, notes = self.optimizer.outlines(), list(self.warnings)
-        for name in (name for name in ("probe", "pr_val") if name in self.campaign.splits):
-            if experiment := self.campaign.splits[name].experiment:
-                with planned(experiment | {"fresh": True}, self.settings, [self.original]) as plan:
-                    steps.append((f"measure {name}", self.left + 1, preview(plan).total))
-                    outlines += plan.outlines
-            else:
-                notes.append(
-                    f"The runner measures {name} up to {self.left + 1} times, outside the price and the budget."
-                )
-        totals = [(step, str(times), sum([use] * times, Usage())) for step, times, use in steps if times]
-        total = sum((use for _, _, use in totals), Usage())
-        rows = [
-            [*row, f"{use.calls:,}", numbers.dollars(use.cost_usd)] for *row, use in [*totals, ("total", "", total)]
-        ]
+        times = dict.fromkeys(("probe", "pr_val"), self.left + 1)
+        total, needs = _forecast(self.state, self.settings, self.original, times)
+        for role, item, count in (
+            ("exploring", self._exploration, bool(self.catalog)),
+            ("revising", self._revision, self.left),
+        ):
+            if (use := sum([self.agents.estimate(item)] * count, Usage())).calls:
+                total.usage[role, self.optimizer.model.label] = use
+        needs += [*self.optimizer.outlines(), Outline(warnings=tuple(review.too_small(self.campaign)))]
+        note = "A rough guess, if no candidate is selected early and nothing is in the store."
         yield Heading(f"Plan for up to {numbers.counted(self.left, 'candidate')}")
-        yield Grid(["step", "times", "calls", "cost"], [list(map(str, row)) for row in rows], (1, 2, 3))
-        yield Paragraph("A rough guess, if no candidate is selected early and nothing is in the store.", "muted")
-        yield from limits(self.settings.budget, total, at_most=True)
-        yield from needs(outlines)
-        yield Bullets([*notes, *review.too_small(self.campaign)], "warning")
+        yield from price(total, self.settings.budget, needs, note)
 
     async def run(self, session: Session) -> tuple[Pull | None, bool]:
         """The pull request, if a candidate was selected, and whether there was anything to fix."""
-        if unset := unset_variables(self.optimizer.outlines()):
-            raise BadInput(f"the optimiser needs {' and '.join(unset)}. Set that, or choose another model.")
+        check_set(self.optimizer.outlines())
         desk = self._revision.source
         assert isinstance(desk, Stage)
         self.agents.context(self._revision)
@@ -198,15 +214,28 @@ class Round:
         )
 
     async def _gate(self, session: Session, candidate: Candidate, version: Version) -> None:
-        before, after = await measure(session, self.state, "probe", self.original, version)
         least = max(self.campaign.min_improvement, 1e-6)
-        candidate.probe = gates.judge(before, after, least, self.campaign.most_candidates)
+        candidate.probe = await self._compare(session, "probe", version, least, self.campaign.most_candidates)
         if not candidate.probe.passed:
             candidate.verdict = "gain too small" if candidate.probe.delta < least else "gain could be luck"
         elif "pr_val" in self.campaign.splits:
-            before, after = await measure(session, self.state, "pr_val", self.original, version)
-            candidate.pr_val = gates.judge(before, after, -gates.MOST_REGRESSION)
+            candidate.pr_val = await self._compare(session, "pr_val", version, -gates.MOST_REGRESSION)
             candidate.verdict = "selected" if candidate.pr_val.passed else "regressed on pr_val"
+
+    async def _compare(
+        self, session: Session, split: str, version: Version, least: float, among: int | None = None
+    ) -> Outcome:
+        """A runner scores an outage as the skill's failure, which any edit then seems to mend.
+
+        So a pass over an original that had errors must hold against a second measurement of it too.
+        """
+        before, after = await measure(session, self.state, split, self.original, version)
+        outcome = gates.judge(before, after, least, among)
+        if outcome.passed and self.campaign.runner and (set(before.failures) - {"wrong-answer"} or not before.score):
+            before, after = await measure(session, self.state, split, self.original, version, again=True)
+            second = gates.judge(before, after, least, among)
+            return min(outcome, second, key=lambda one: (one.passed, one.delta))
+        return outcome
 
     def _propose(
         self, issue: Issue, candidate: Candidate, version: Version, references: Sequence[Reference], note: str
@@ -224,7 +253,7 @@ class Round:
             issue=issue.number,
             branch=branch,
             commit=commit,
-            into=repository.branch_name(self.state.skill),
+            into=self.branch,
             base=version.base.commit,
             eval_commit=self.campaign.eval_commit,
             candidate=candidate,

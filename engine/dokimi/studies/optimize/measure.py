@@ -9,7 +9,7 @@ from itertools import count
 
 from dokimi.core.cell import Asker
 from dokimi.core.chat import Json
-from dokimi.core.errors import Halt
+from dokimi.core.errors import BadInput, Halt
 from dokimi.core.experiment import Experiment, Settings
 from dokimi.core.record import Record
 from dokimi.run.plan import Plan, make_plan
@@ -29,14 +29,17 @@ _OUTCOMES = {
 }
 
 
-async def measure(session: Session, state: State, split: str, *versions: Version) -> list[Measurement]:
+async def measure(
+    session: Session, state: State, split: str, *versions: Version, again: bool = False
+) -> list[Measurement]:
+    """`again` asks a runner for a second, independent result for the first version."""
     campaign = state.current()
     check_frozen(campaign)
     logging.getLogger("dokimi").info("Measuring %s.", split)
     if experiment := campaign.splits[split].experiment:
         found = await _by_manifest(session, experiment, versions)
     else:
-        found = await _by_runner(session, state, split, versions)
+        found = await _by_runner(session, state, split, versions, again)
     check_frozen(campaign)
     return found
 
@@ -72,7 +75,9 @@ def _category(record: Record) -> str | None:
     return _OUTCOMES.get(record.attempt.outcome, "partial-answer" if record.score else "wrong-answer")
 
 
-async def _by_runner(session: Session, state: State, split: str, versions: Sequence[Version]) -> list[Measurement]:
+async def _by_runner(
+    session: Session, state: State, split: str, versions: Sequence[Version], again: bool
+) -> list[Measurement]:
     """A result is made again once it is too old, or where a later one names another model."""
     campaign = state.current()
     oldest = time.time() - session.settings.reuse.max_age.total_seconds()
@@ -82,10 +87,15 @@ async def _by_runner(session: Session, state: State, split: str, versions: Seque
             session.calls.check()
             with version.copy() as folder:
                 report = await runner.run(campaign, split, folder, state.folder / "raw")
-            check_frozen(campaign)
+            try:
+                check_frozen(campaign)
+            except BadInput as error:
+                hint = "If the runner itself writes there, add those files to .gitignore."
+                raise Halt("runner", f"its result is void, since {error} {hint}") from error
             return {"time": time.time(), **report.model_dump()}
 
         identity = [campaign.eval_commit, campaign.runner, campaign.splits[split].sha256, split, version.key]
+        identity += ["again"] * (again and version is versions[0])
         for generation in count():
             if (made := await session.remember([identity, generation], make))["time"] >= since:
                 break

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dokimi.content.documents import read_json
 from dokimi.core.errors import BadInput, Halt
@@ -36,7 +36,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Trace(BaseModel):
-    uid: Any = Field(None, validation_alias=AliasChoices("uid", "id", "query", "question"))
+    model_config = ConfigDict(extra="allow")
+
     passed: bool
     category: Any = None
     error: Any = None
@@ -50,15 +51,20 @@ class Trace(BaseModel):
 class Report(BaseModel):
     score: Share = Field(validation_alias=AliasChoices("score", "pass_rate"))
     n_total: int | None = None
-    traces: list[Trace] = []
+    traces: Annotated[list[Trace], BeforeValidator(lambda traces: traces or [])] = []
     model: Any = None
+
+    def _names(self, rows: int) -> list[str]:
+        """By the field that tells most traces apart, since a runner may write one `uid` for all rows that have none."""
+        fields = ([str(getattr(trace, key, "")) for trace in self.traces] for key in ("uid", "id", "query", "question"))
+        names = max(fields, key=lambda names: min(len(set(names)), rows))
+        return names if len(set(names)) > 1 else [str(place % rows) for place in range(len(names))]
 
     def measurement(self, rows: int) -> Measurement:
         """Traces count as per-item results if they cover every row. Those with one `uid` are trials of one item."""
         trials: Counter[str] = Counter()
         records = []
-        for place, trace in enumerate(self.traces):
-            name = str(place % rows if trace.uid is None else trace.uid)
+        for name, trace in zip(self._names(rows), self.traces, strict=True):
             records.append(Record(name, "", trials[name], "", grade=Grade(100.0 * trace.passed)))
             trials[name] += 1
         failures = Counter(trace.bucket for trace in self.traces if not trace.passed)
@@ -97,7 +103,7 @@ async def run(campaign: Campaign, split: str, skill: Path, private: Path) -> Rep
         await process.wait()
 
     def void(problem: str) -> Halt:
-        return Halt("runner", f"{problem}, so {split} has no score. See {folder}, and run the command again.")
+        return Halt("runner", f"{problem}, so {split} has no score. See {log}, and run the command again.")
 
     if status != 0:
         raise void("it ran out of time" if status is None else f"it exited with {status}")

@@ -123,6 +123,10 @@ class State(Part):
             raise BadInput(self.skill, "this skill has no campaign. Check --skill, or run `dokimi optimize init`.")
         return self.campaign
 
+    @property
+    def waiting(self) -> Pull | None:
+        return next((pull for pull in self.pulls if pull.status == "open"), None)
+
     def pull(self, number: int) -> Pull:
         if not 1 <= number <= len(self.pulls):
             raise BadInput(f"there is no pull request {number}. See `dokimi optimize list`.")

@@ -1,6 +1,5 @@
 """Personas, then drafts, then the checks that a draft must pass to become a question."""
 
-import asyncio
 import random
 import re
 from collections import Counter
@@ -16,7 +15,7 @@ from dokimi.core.cell import Asker
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Product
 from dokimi.core.contracts import Estimate, Model, Remember
-from dokimi.core.errors import Halt
+from dokimi.core.steps import every
 from dokimi.core.structured import Shape, ask_for, schema_of
 from dokimi.suites.writing import briefs
 from dokimi.suites.writing.briefs import Draft, Review
@@ -92,11 +91,8 @@ class Writer:
         axes = {"persona": [p.id for p in personas], "category": self.types, "difficulty": self.difficulties}
         dealt = {axis: self._dealt(axis, values) for axis, values in axes.items()}
         tags = [{axis: values[n] for axis, values in dealt.items()} for n in range(self.orders)]
-        work = (self._batch(remember, batch, tags, personas) for batch in self._batches)
-        ended = await asyncio.gather(*work, return_exceptions=True)
-        if errors := [error for error in ended if isinstance(error, BaseException)]:
-            raise next((error for error in errors if isinstance(error, Halt)), errors[0])
-        outcomes = {n: outcome for batch in ended if isinstance(batch, dict) for n, outcome in batch.items()}
+        ended = await every(self._batch(remember, batch, tags, personas) for batch in self._batches)
+        outcomes = {n: outcome for batch in ended for n, outcome in batch.items()}
         records, dropped, seen = list[Json](), Counter[str](), list[tuple[set[str], str]]()
         for n, draft in sorted(outcomes.items()):
             if isinstance(draft, str) or _repeats(draft, seen):
