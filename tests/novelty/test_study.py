@@ -185,6 +185,8 @@ def test_bad_input_is_refused_before_any_call(novelty, dokimi, provider):
             novelty(*words)
     with pytest.raises(BadInput, match="its own answers"):
         dispatch(["novelty", "kiwi", *provider.model("m"), *provider.judge("m")])
+    with pytest.raises(BadInput, match="part of a skill"):
+        dispatch(["novelty", "kiwi", *provider.model(), *provider.judge(), "out=kiwi/references"])
     mine = dokimi.write("out/versions/mine.txt", "mine")
     with pytest.raises(BadInput, match="would be lost"):
         novelty("kiwi")

@@ -49,6 +49,19 @@ def test_one_budget_covers_all_steps_and_nothing_is_paid_twice(lab, provider):
     assert "scores 100.0" in lab("measure", "--split=test", "--pr=1")
 
 
+def test_a_judged_answer_need_not_be_perfect(lab, provider):
+    def reply(request):
+        n = int(re.search(r"service (\d+)", text_of(request))[1])
+        marks = dict.fromkeys(("correctness", "completeness", "specificity", "code_quality", "actionability"))
+        return json.dumps({"reasoning": ""} | dict.fromkeys(marks, 10 if n < 3 else 60 if n < 5 else 95))
+
+    provider.script = lambda request: reply(request) if request["model"] == "judge" else "An answer."
+    rows = (json.dumps({"question": f"Where is service {n}?", "answer": "Here."}) for n in range(20))
+    lab.commit(lab.evals, {"probe.jsonl": "\n".join(rows), "dokimi.yaml": "trials: 1"})
+    lab("init", "--eval-repo", lab.evals, *provider.model(), *provider.judge())
+    assert "Failures: 3 wrong-answer, 2 partial-answer." in lab("measure")
+
+
 def test_the_optimiser_gets_every_probe_question_and_nothing_private(lab, provider, engine):
     provider.script = script(lab, DUMP)
     start(lab, provider)

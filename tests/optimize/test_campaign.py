@@ -14,7 +14,7 @@ def test_a_real_fix_becomes_a_branch_and_merges_only_on_request(lab):
     hook.chmod(0o755)
     before = lab.checkout()
     lab.init()
-    assert "outside the price" in lab("run", "--plan", "harness=command", "harness.command='sh fix.sh'")
+    assert "outside the price" in lab("run", "harness=command", "--plan", "harness.command='sh fix.sh'")
     assert not lab.calls
     odd = 'skill/-a "b" $(c).sh'
     said = lab.revise(f"echo '{lab.FIX}' >> skill/SKILL.md; mv skill/old.md '{odd}'; chmod +x '{odd}'; echo My note")

@@ -62,8 +62,12 @@ def dispatch(words: Sequence[str]) -> int:
     verb, *rest = words if words[0] in verbs() else (DEFAULT_VERB, *words)
     parser = parser_for(verb)
     # Options may stand between the words of a list. argparse refuses that with sub-verbs or an either-or positional.
+    for action in parser._get_positional_actions():
+        if isinstance(action, argparse._SubParsersAction) and rest and rest[0] in action.choices:
+            action.choices[rest[0]].set_defaults(main=parser.get_default("main"), **{action.dest: rest[0]})
+            parser = action.choices[rest.pop(0)]
     listed = any(action.nargs in ("*", "+") for action in parser._get_positional_actions())
-    args = parser.parse_intermixed_args(rest) if listed and not parser._subparsers else parser.parse_args(rest)
+    args = parser.parse_intermixed_args(rest) if listed else parser.parse_args(rest)
     return int(args.main(args))
 
 

@@ -1,7 +1,7 @@
 """A plan, in words: what would run, what it needs and what it would cost."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dokimi.core.chat import Usage
 from dokimi.core.experiment import Budget
@@ -47,9 +47,7 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     if forecast.sizing:
         yield from power.power(plan, forecast.sizing)
     yield from needs(plan.outlines)
-    if warnings := [*plan.warnings, *forecast.warnings]:
-        yield Heading("Warnings")
-        yield Bullets(warnings, "warning")
+    yield from _warnings([*plan.warnings, *forecast.warnings])
 
 
 def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> Iterator[Block]:
@@ -71,9 +69,7 @@ def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> 
     yield from limits(plans[0].experiment.budget, total, at_most=True)
     yield from needs([outline for plan in plans for outline in plan.outlines])
     problems = [f"{job.label} cannot run: {job.problem}" for job, found in jobs if not found]
-    if warnings := [*problems, *dict.fromkeys(warning for plan in plans for warning in plan.warnings)]:
-        yield Heading("Warnings")
-        yield Bullets(warnings, "warning")
+    yield from _warnings([*problems, *(warning for plan in plans for warning in plan.warnings)])
 
 
 def _notes(outlines: list[Outline]) -> list[str]:
@@ -86,7 +82,13 @@ def price(forecast: Forecast, budget: Budget, outlines: Sequence[Outline], *note
     yield from (Paragraph(note, "muted") for note in notes)
     yield from limits(budget, forecast.total, at_most=True)
     yield from needs(outlines)
-    yield Bullets(list(dict.fromkeys(warning for one in outlines for warning in one.warnings)), "warning")
+    yield from _warnings(warning for outline in outlines for warning in outline.warnings)
+
+
+def _warnings(found: Iterable[str]) -> Iterator[Block]:
+    if warnings := list(dict.fromkeys(found)):
+        yield Heading("Warnings")
+        yield Bullets(warnings, "warning")
 
 
 def calls(forecast: Forecast) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from re import sub
 
 from dokimi.core.errors import BadInput, Halt
 from dokimi.core.experiment import Experiment
-from dokimi.core.files import RUN_FILES
+from dokimi.core.files import RUN_FILES, artifact_paths
 from dokimi.core.result import Run
 from dokimi.report.folder import write_run
 from dokimi.run.plan import Plan, make_plan
@@ -37,6 +37,10 @@ def make_folder(out: Path | None, name: str, marker: str = "cells.jsonl") -> Pat
         raise BadInput("out", f"{error.filename} cannot be made ({error.strerror}). Choose another folder.") from error
     if not os.access(out, os.W_OK | os.X_OK):
         raise BadInput("out", f"{out} cannot be written. Change its permissions, or choose another folder.")
+    skill = next((folder for folder in out.parents if (folder / "SKILL.md").is_file()), None)
+    if skill and any(out.iterdir()) and (held := [path for path in artifact_paths(skill) if path.is_relative_to(out)]):
+        problem = f"{held[0]} is part of a skill, and no later run would read it in a folder of results."
+        raise BadInput("out", f"{problem} Name a new folder.")
     taken = [name for name in _OURS if (out / name).exists()]
     if taken and not (out / marker).exists():
         raise BadInput(

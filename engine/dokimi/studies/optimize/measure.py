@@ -14,6 +14,7 @@ from dokimi.core.experiment import Experiment, Settings
 from dokimi.core.record import Record
 from dokimi.run.plan import Plan, make_plan
 from dokimi.run.session import Session
+from dokimi.stats.novelty import RIGHT_FROM, is_right
 from dokimi.studies.optimize import runner
 from dokimi.studies.optimize.bundle import Version
 from dokimi.studies.optimize.campaign import check_frozen
@@ -70,9 +71,11 @@ async def _by_manifest(session: Session, experiment: Json, versions: Sequence[Ve
 
 
 def _category(record: Record) -> str | None:
-    if record.score in (None, 100) or not record.attempt:
+    """A model judge seldom gives 100, so an answer that it found correct is no failure."""
+    score = record.score
+    if score is None or not record.attempt or score == 100 or (score >= RIGHT_FROM and is_right(record.grade)):
         return None
-    return _OUTCOMES.get(record.attempt.outcome, "partial-answer" if record.score else "wrong-answer")
+    return _OUTCOMES.get(record.attempt.outcome, "partial-answer" if score >= 50 else "wrong-answer")
 
 
 async def _by_runner(
