@@ -7,7 +7,9 @@ from jsonschema import Draft202012Validator
 from dokimi.config.build import load
 from dokimi.config.schema import generate
 from dokimi.config.sources import SHIPPED
+from dokimi.core.experiment import Experiment
 from dokimi.run.plan import make_plan
+from dokimi.run.receipt import sources
 
 MANIFESTS = sorted(SHIPPED.glob("experiments/*.yaml"))
 
@@ -29,6 +31,8 @@ def test_every_shipped_manifest_is_valid_and_plans(manifest):
     plan = make_plan(load([f"+experiment={manifest.stem}"]))
     validator("experiment").validate(plan.experiment.model_dump(mode="json"))
     assert plan.items
+    stored = Experiment.model_validate(plan.experiment.model_dump(mode="json"))
+    assert list(sources(make_plan(stored))) == list(sources(plan)), "verify would see a change in untouched content"
 
 
 @pytest.mark.parametrize("group", ["model", "judge", "harness", "suite"])

@@ -9,6 +9,7 @@ import numpy as np
 from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Figure, Result, Table
 from dokimi.stats.adjusted import at_equal_length
+from dokimi.stats.looks import look_of
 from dokimi.stats.sample import Floats, Ints
 from dokimi.stats.verdicts import Contrast, decide
 
@@ -29,17 +30,18 @@ def _paired(
 
 
 def delta_of(
-    records: Sequence[Record], comparison: Comparison, value: Callable[[Record], float | None], alpha: float
+    records: Sequence[Record], comparison: Comparison, value: Callable[[Record], float | None], result: Result
 ) -> Figure:
-    """The comparison's delta in another measure than the score, with an uncorrected interval."""
+    """The comparison's delta in another measure than the score, with an interval that allows for looks alone."""
     ours, theirs, clusters = _paired(records, comparison, value)
-    (found,) = decide([Contrast(ours - theirs, clusters=clusters)], alpha=alpha)
+    (found,) = decide([Contrast(ours - theirs, clusters=clusters, look=look_of(result.looks))], alpha=result.alpha)
     return Figure(value=found.delta, ci=found.ci)
 
 
 def length_adjusted(result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
     """Each delta beside what it would be if both arms' answers were equally long."""
     rows: list[list[Figure | str | float | None]] = []
+    level = look_of(result.looks).level(result.alpha)
     for c in result.comparisons:
         if not (c.verdict and c.n):
             continue
@@ -47,7 +49,7 @@ def length_adjusted(result: Result, records: Sequence[Record]) -> Iterator[Table
         mine, other, _ = _paired(records, c, _length)
         longer = (mine - other) / np.maximum(mine + other, 1)
         raw, name = Figure(value=c.delta, ci=c.ci), f"{c.arm} vs {c.against}"
-        adjusted = at_equal_length(ours - theirs, longer, clusters, result.alpha) if longer.any() else raw
+        adjusted = at_equal_length(ours - theirs, longer, clusters, level) if longer.any() else raw
         rows.append([name, f"{mine.mean():,.0f} vs {other.mean():,.0f}", raw, adjusted])
         if c.verdict == "helps" and longer.mean() > 0 and adjusted.ci and adjusted.ci[1] < (c.delta or 0) / 2:
             yield (

@@ -121,7 +121,7 @@ class Panel(Judge):
             def given(record: Record, name: str = name) -> float | None:
                 return record.grade.extra["votes"][name] if record.grade else None
 
-            deltas = [delta_of(records, c, given, result.alpha) for c in compared]
+            deltas = [delta_of(records, c, given, result) for c in compared]
             rows.append([name, fmean(grade.extra["votes"][name] for grade in grades), *deltas])
         agreement = fmean(grade.metrics["agreement_rate"] for grade in grades)
         yield Table(

@@ -107,7 +107,7 @@ class Ragas(ModelJudge):
             if gaps := sum(value(record) is None for record in records if record.grade and record.reference):
                 yield f"RAGAS gave no {name} for {gaps:,} of the answers, so its figures leave them out."
             for c in result.comparisons:
-                delta = delta_of(records, c, value, result.alpha)
+                delta = delta_of(records, c, value, result)
                 rows.append([f"{c.arm} vs {c.against}", name, Figure(value=c.delta, ci=c.ci), delta])
                 if delta.ci and {"helps": delta.ci[1] < 0, "hurts": delta.ci[0] > 0}.get(c.verdict or ""):
                     yield f"RAGAS's {name} contradicts the verdict on {c.arm} against {c.against}."

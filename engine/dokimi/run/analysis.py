@@ -16,7 +16,7 @@ from dokimi.core.result import ArmResult, Comparison, Design, Looks, Result, Spe
 from dokimi.run.interactions import Square
 from dokimi.run.uptake import UPTAKE
 from dokimi.stats.intervals import mean_interval
-from dokimi.stats.looks import Look
+from dokimi.stats.looks import Look, look_of
 from dokimi.stats.sample import Floats, Ints, Sample
 from dokimi.stats.verdicts import FEWEST_UNITS, Contrast, decide, describe
 
@@ -108,10 +108,6 @@ class Scores:
             arm_mean=float(ours[paired].mean()) if paired.any() else None,
             against_mean=float(theirs[paired].mean()) if paired.any() else None,
         )
-
-
-def look_of(looks: Looks | None) -> Look:
-    return Look(tuple(looks.sizes), looks.taken) if looks else Look()
 
 
 def contrasts(

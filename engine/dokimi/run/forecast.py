@@ -14,7 +14,7 @@ from dokimi.core.plugin import Outline
 from dokimi.run.budget import unbounded
 from dokimi.run.cell import for_item
 from dokimi.run.plan import Plan, unset_variables
-from dokimi.run.sequence import in_clusters, needless, reachable, stages
+from dokimi.run.sequence import Sweep, in_clusters, needless, reachable, stages
 from dokimi.run.sizing import Sizing, size_up
 from dokimi.run.slots import Unit, make_units, restore
 from dokimi.run.store import Store
@@ -43,7 +43,7 @@ class Forecast:
         return sum(self.usage.values(), Usage())
 
 
-def preview(plan: Plan) -> Forecast:
+def preview(plan: Plan, sweep: Sweep | None = None) -> Forecast:
     """The forecast for a plan, without making a store."""
     check_priced(plan)
     units = make_units(plan)
@@ -53,7 +53,7 @@ def preview(plan: Plan) -> Forecast:
     guess = forecast(plan, sample).total
     with closing(Store(plan.experiment.store, create=False)) as store:
         restore(units, store, plan.experiment)
-        wanted = reachable(plan, units)
+        wanted = reachable(plan, units, sweep)
         found = forecast(plan, wanted)
         # Work that is too old to reuse still tells how much the scores vary.
         restore([unit for unit in sample if not unit.graded], store, None)

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from dokimi.core.result import Looks
 from dokimi.stats.intervals import z_score
 from dokimi.stats.sample import Floats
 from dokimi.stats.significance import SMALLEST_P
@@ -51,6 +52,10 @@ class Look:
             return p
         alphas, levels = _curves(self.sizes)
         return math.exp(np.interp(math.log(p), levels[:, self.number - 1], alphas, right=0.0))
+
+
+def look_of(looks: Looks | None) -> Look:
+    return Look(tuple(looks.sizes), looks.taken) if looks else Look()
 
 
 @cache

@@ -144,4 +144,5 @@ def _check(a: Run, b: Run, any_judge: bool) -> Iterator[str]:
         yield "The judge was served by different models in the two runs, so a difference may be theirs."
     if any(run.result.looks and run.result.looks.cells_skipped for run in (a, b)):
         yield "A run stopped at an early look, so only the items that both ran are paired."
-    yield "The runs were not interleaved, so a provider's drift counts as a difference. Two arms of one run avoid that."
+    if b.result.design != "census":
+        yield "The runs were not interleaved, so a provider's drift counts too. Two arms of one run avoid that."

@@ -10,7 +10,8 @@ from dokimi.core.gate import Gate
 from dokimi.core.result import Check, Comparison, Run
 from dokimi.core.summary import Difference, Job, Row, Summary
 from dokimi.report import ci
-from dokimi.run.analysis import Scores, contrasts, look_of
+from dokimi.run.analysis import Scores, contrasts
+from dokimi.stats.looks import look_of
 from dokimi.stats.verdicts import Contrast, decide
 from dokimi.studies.gate import checks, outcome
 

@@ -158,5 +158,7 @@ class _Worker:
 
 def price_sweep(grid: Grid) -> tuple[list[Block], bool]:
     """The plan of a sweep, and whether every job could be planned."""
-    jobs = [(job, (plan, preview(plan)) if plan else None) for job, plan in plans(grid, check_priced)]
+    planned = list(plans(grid, check_priced))
+    pairs = sum(len(plan.pairs) for _, plan in planned if plan)
+    jobs = [(job, (plan, preview(plan, Sweep(pairs, plan.experiment.gate))) if plan else None) for job, plan in planned]
     return list(describe_sweep(jobs)), all(priced for _, priced in jobs)

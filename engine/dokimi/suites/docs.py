@@ -45,7 +45,7 @@ class Docs(Suite):
     )
     sandbox: Sandbox | None = Field(None, description="Where examples run, such as docker. Default: they do not.")
     image: str = Field("python:3.12-slim", description="The image in which examples run, with no network.")
-    timeout: float = Field(30, gt=0, description="Seconds for one example.")
+    timeout: float = Field(30.0, gt=0, description="Seconds for one example.")
 
     @cached_property
     def _current(self) -> Snapshot:

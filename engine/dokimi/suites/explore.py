@@ -58,7 +58,7 @@ class Explore(Suite):
     )
     image: str = Field("python:3.12-slim", description="The sandbox's image.")
     network: bool = Field(False, description="Whether the sandbox has a network, which an agent CLI needs.")
-    timeout: float = Field(600, gt=0, description="Seconds for one attempt in the sandbox.")
+    timeout: float = Field(600.0, gt=0, description="Seconds for one attempt in the sandbox.")
 
     @cached_property
     def _tasks(self) -> list[ExploreTask]:

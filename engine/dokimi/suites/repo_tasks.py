@@ -53,7 +53,7 @@ class RepoTasks(Suite):
     image: str | None = Field(None, description="A prebuilt image with git, instead of the manifest's Dockerfile.")
     network: Literal["none", "public"] | None = Field(None, description="Overrules the manifest and `egress`.")
     timeout: float | None = Field(None, gt=0, description="Seconds for the agent. Default: the task's, or an hour.")
-    grade_timeout: float = Field(1800, gt=0, description="Seconds for one run of the grader or the oracle.")
+    grade_timeout: float = Field(1800.0, gt=0, description="Seconds for one run of the grader or the oracle.")
     agent_mode: Mode | None = Field(None, description="Overrules each task's: edit, or plan or review in words alone.")
     team_rules: tuple[str, ...] | None = Field(
         None, description="Overrules each task's rules, which every arm is told."

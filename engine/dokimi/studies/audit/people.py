@@ -13,6 +13,7 @@ from dokimi.report import numbers, verdicts
 from dokimi.report.text import clip
 from dokimi.run.analysis import Scores
 from dokimi.stats.adjusted import FEWEST_UNITS, mean_difference, prediction_powered
+from dokimi.stats.looks import look_of
 from dokimi.stats.sample import Floats, Ints
 from dokimi.stats.verdicts import read_interval
 from dokimi.studies.audit.findings import Findings
@@ -60,7 +61,7 @@ def correct(run: Run, groups: Sequence[Sequence[Record]], marks: Mapping[str, fl
     findings = Findings(title=f"{run.result.name}, corrected by people's scores")
     scored = {(r.item, r.arm): (marks[key], r.score or 0.0) for g in groups for r in g if (key := row_id(r)) in marks}
     compared, scores = [c for c in run.result.comparisons if c.verdict], Scores(run.records)
-    alpha = run.result.alpha / len(compared)
+    alpha = look_of(run.result.looks).level(run.result.alpha / len(compared))
     rows: list[list[Figure | str | float | None]] = []
     for c in compared:
         judged, theirs, clusters = _differences(scores, c, scored)
@@ -118,5 +119,3 @@ def _cautions(run: Run, filled: Sequence[int]) -> Iterator[str]:
             f"The sheet skips {numbers.counted(skipped, 'item')} before its last score. The correction holds only "
             "for a random sample, so score them too if they were left out for being hard."
         )
-    if run.result.looks and run.result.looks.cells_skipped:
-        yield "The run stopped early on the judge's scores, which can overstate a lift. This interval ignores that."
