@@ -39,6 +39,18 @@ def test_the_prompt_of_task_md():
     assert read_task(benchflow("t", body=body)).steps[0].prompt == "Do it.\n## role:x"
 
 
+def test_benchflow_keeps_its_verifier_apart_and_names_a_scene_before_other_faults():
+    assert read_task(benchflow("t", "verifier: {sandbox_mode: separate}")).steps[0].verifier.apart
+    with pytest.raises(BadInput, match="it needs a multi-agent scene"):
+        read_task(write("bare", {"task.md": "---\nscenes: [{name: a}]\n---\nTalk."}))
+
+
+def test_a_reward_out_of_range_names_the_way_out(local):
+    harbor("tasks/t", check="""echo '{"right": 1, "seconds": 12}' > /logs/verifier/reward.json""")
+    detail = local("harness=oracle").records[0].missing.detail
+    assert "for seconds; suite.reward can choose one of right, seconds" in detail
+
+
 def test_what_cannot_run_is_named_and_costs_no_other_task(plan, local):
     harbor("tasks/good")
     harbor("tasks/gpu", environment="gpus = 1")

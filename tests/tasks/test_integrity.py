@@ -89,6 +89,45 @@ def test_work_that_crashes_a_sound_verifier_fails(local):
     assert (record.score, record.grade.label) == (0, "broken_output")
 
 
+@pytest.mark.parametrize("call", ["no-such-program", "python3 -m no_such_runner"])
+def test_a_verifier_that_lacks_a_program_gives_no_zero(local, call):
+    check = f"test -e /app/port && {call} && r=1 || r=0; echo $r > /logs/verifier/reward.txt"
+    harbor("tasks/solved", check=check)
+    harbor("tasks/unsolved", check=check, solve=None)
+    harbor("tasks/asked", check=check, solve=None, files={"instruction.md": f"Make `{call}` work."})
+    records = by(local(UNCHECKED, agent=SOLVE))
+    assert records["solved"].missing.cause == records["unsolved"].missing.cause == "verifier_error"
+    assert records["asked"].score == 0
+
+
+def test_a_verifier_that_crashes_on_the_solution_gives_no_zero(local):
+    harbor("tasks/t", check="test -e /app/port && exit 1; echo 0 > /logs/verifier/reward.txt")
+    assert local("harness=oracle").records[0].missing.cause == "verifier_error"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("MODE=fast no-such-agent -p", "agent_start"),
+        ("sh /app/absent.sh", "agent_start"),
+        ("sh {skill_dir}/fix.sh", None),
+        ("true; no-such-tool", None),
+    ],
+)
+def test_an_agent_that_never_started_gets_no_score(local, command, cause):
+    harbor("tasks/t")
+    [record] = local(UNCHECKED, "harness=command", f"harness.command='{command}'").records
+    assert (record.missing and record.missing.cause, record.score) == (cause, None if cause else 0)
+
+
+def test_a_script_saved_on_windows_works_and_unpassed_tasks_are_named(local):
+    harbor("tasks/easy")
+    harbor("tasks/hard", check=CHECK.replace("7431", "80"))
+    done = local(UNCHECKED, agent="\ufeff" + SOLVE.replace("\n", "\r\n"))
+    assert [record.score for record in done.records] == [100, 0]
+    assert any(warning.startswith("No attempt passed hard.") for warning in done.result.warnings)
+
+
 def test_only_named_variables_enter_and_no_value_is_stored(engine, dokimi):
     check = "echo $FOR_TESTS $OTHER | tee /logs/verifier/seen; " + CHECK
     toml = 'artifacts = ["/app"]\n[verifier.env]\nFOR_TESTS = "${FOR_TESTS}"\nOTHER = "${UNNAMED:-default}"'

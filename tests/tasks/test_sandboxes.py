@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from dokimi.core.errors import Failure
 from dokimi.core.files import File
 from dokimi.core.resources import resources
 from dokimi.core.workspace import Environment, Image, Sandbox, Secrets, TooLarge
@@ -114,6 +115,13 @@ def test_limits_and_networks(engine, setting, asked, allowed):
     assert host["NetworkMode"] in allowed
     assert (host["NanoCpus"], host["Memory"], host["Binds"]) == (500_000_000, 128 << 20, None)
     assert not containers_of(engine, os.getpid())
+
+
+def test_a_failed_build_names_the_fix_and_shows_its_last_lines(engine):
+    context = (File("Dockerfile", f"FROM {IMAGE}\nRUN seq 1000 1200 >&2; exit 9\n".encode()),)
+    with pytest.raises(Failure, match=r"suite\.sandbox\.network=host") as caught:
+        inside(Sandbox.build({"kind": "docker", "network": "none"}), None, Environment(image=Image(context=context)))
+    assert caught.value.detail.endswith("code: 9\n1197\n1198\n1199\n1200")
 
 
 def test_an_image_with_a_user_and_an_entrypoint(engine):

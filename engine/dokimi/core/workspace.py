@@ -192,6 +192,14 @@ class Workspace(Protocol):
         """Repeat in a fresh workspace the changes of another."""
 
 
+def located(file: File, workspace: Workspace) -> File:
+    """A script names the container's folders, which a workspace that is no container has elsewhere."""
+    if not file.path.endswith((".sh", ".py", ".js", ".mjs")):
+        return file
+    text = workspace.locate(file.data.decode(errors="surrogateescape"))
+    return replace(file, data=text.encode(errors="surrogateescape"))
+
+
 async def wait_until(health: Health, workspace: Workspace, name: str) -> None:
     deadline = time.monotonic() + health.patience
     while (done := await workspace.run(health.command, timeout=health.timeout)).status != 0:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
+from dokimi.content.tasks.reading import runnable
 from dokimi.core.cell import Cell
 from dokimi.core.chat import Usage
 from dokimi.core.context import Context
@@ -19,14 +20,18 @@ from dokimi.core.item import Item
 from dokimi.core.node import ContentPath, like, locate
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import SCRATCH, SKILL, Job, Script, Stage, in_workspace
+from dokimi.core.workspace import SCRATCH, SKILL, Job, Script, Stage, in_workspace, located
 from dokimi.harnesses._atif import TRAJECTORY, Trajectory
 from dokimi.harnesses._mount import mount_skills
 from dokimi.harnesses._prompt import messages
 
 PROMPT_FILE = f"{SCRATCH}/prompt.md"
 _SCRIPTED = re.compile(r"(?<![\w./-])(?:(?:echo|printf|tee)\s|cat\s*(?:>|<<)|python3?\s+-c|(?:node|ruby|perl)\s+-e)")
-_SCRIPT = re.compile(r"\s*(?:(?:sh|bash|python3?|node|ruby|perl)\s+|\./)(?:\./)?(\w[\w.-]*(?:/\w[\w.-]*)*)(?:\s|$)")
+_INTERPRETER = "(?:sh|bash|python3?|node|ruby|perl)"
+_SCRIPT = re.compile(rf"\s*(?:{_INTERPRETER}\s+|\./)(?:\./)?(\w[\w.-]*(?:/\w[\w.-]*)*)(?:\s|$)")
+_PROGRAM = re.compile(
+    r"\s*(?:(?!PATH=)\w+=[^\s'\"`(]*\s+)*(?P<program>[\w./][\w./-]*)(?:\s+(?P<script>/[\w./-]+))?(?:\s|$)"
+)
 
 
 def _started(command: str) -> str | None:
@@ -70,7 +75,7 @@ class Command(Harness):
         if context.tools:
             names = some(tool.name for tool in context.tools)
             raise BadInput(f"a command cannot call this arm's tools ({names}). Use harness=agent.")
-        own = [_below(path, file) for path in self.files for file in read_artifact(path, context.withheld)]
+        own = [runnable(_below(path, file)) for path in self.files for file in read_artifact(path, context.withheld)]
         notes = [f"{skill.name} is in {SKILL}, {len(skill.files)} files" for skill in context.skills]
         return replace(context, files=(*context.files, *own)).with_notes(*notes)
 
@@ -113,7 +118,8 @@ class Command(Harness):
         if name and (await workspace.run(shlex.join(["test", "-e", name]))).status:
             if self.script is None:
                 raise Failure("undelivered", f"{name} is neither in the task nor beside the manifest.", retry=False)
-            await workspace.put(workspace.workdir, [File(name, read_bytes(self.script), True)], job.user)
+            file = runnable(File(name, read_bytes(self.script), True))
+            await workspace.put(workspace.workdir, [located(file, workspace)], job.user)
         env = workspace.secrets.read(self.variables) | {"DOKIMI_PROMPT_FILE": PROMPT_FILE}
         if await mount_skills(context.skills, workspace):
             env |= {"DOKIMI_SKILL_PATH": SKILL, "FLOOM_SKILL_PATH": SKILL}
@@ -125,6 +131,11 @@ class Command(Harness):
         )
         stdin = script.request(context) if script.request else prompt.encode()
         done = await workspace.run(command, timeout=job.timeout, stdin=stdin, env=env, user=job.user)
+        if done.status and (absent := await _absent(command, job)):
+            fix = "Install it in the task's image, or copy it in with harness.files."
+            raise Failure(
+                "agent_start", f"The command did not start: the workspace has no {absent}. {fix}", retry=False
+            )
         if self.variables:
             # With a key, the command may have spent anything.
             cell.charge(Usage(input=None, output=None, cost_usd=None))
@@ -136,6 +147,19 @@ class Command(Harness):
         )
         outcome = "timeout" if done.status is None else "error" if done.status else "ok"
         return Attempt(text, outcome, files=files, extra={"exit_status": done.status})
+
+
+async def _absent(command: str, job: Job) -> str | None:
+    """The program or the script that a command starts with, if it is not there: then no agent has run."""
+    found = _PROGRAM.match(command)
+    if not found or f"{SKILL}/" in found[0]:  # An arm with no skill lacks its scripts by design.
+        return None
+    program = found["program"]
+    script = found["script"] if re.fullmatch(_INTERPRETER, program) else None
+    probe = f"command -v {program} >/dev/null || echo {program}"
+    if script:
+        probe += f"; test -e {script} || echo {script}"
+    return " and no ".join((await job.workspace.run(probe, timeout=60, user=job.user)).text.split())
 
 
 def _scripts(item: Item) -> Sequence[Script]:

@@ -49,5 +49,6 @@ class Verifier(Judge):
                 f"{late:,} of {len(grades):,} grades are post hoc: the verifier changed after the attempts were made. "
                 "Confirm the result with fresh=true."
             )
-        if result.comparisons and grades and not any(grade.score for grade in grades):
-            yield "No arm scored at all, which is no evidence that the arms are alike. Read the agent's output."
+        passed = {record.item for record in records if record.score == 100}
+        if failed := sorted({record.item for record in records if record.grade} - passed):
+            yield f"No attempt passed {some(failed, 10)}. The HTML report has the agent's and the verifier's output."

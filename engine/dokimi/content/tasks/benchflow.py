@@ -47,7 +47,12 @@ def read_benchflow(file: Path) -> Task:
     if (folder / "prompts/prompt.md").is_file():
         prompt = read_prompt(folder / "prompts/prompt.md")
 
-    task = read_layout(file, fields, prompt)
+    try:
+        task = read_layout(file, fields, prompt)
+    except BadInput as error:
+        if unsupported:  # Mending the other fault would not make it run.
+            raise BadInput(file, f"not supported: it needs {' and '.join(dict.fromkeys(unsupported))}.") from error
+        raise
     if not all(step.verifier.command for step in task.steps) or _is_judged(folder / "verifier/verifier.md"):
         unsupported += [] if task.unsupported else ["a verifier strategy other than a script"]
     needs = tuple(dict.fromkeys((*task.unsupported, *unsupported)))

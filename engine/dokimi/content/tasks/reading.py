@@ -66,10 +66,10 @@ def read_tree(folder: Path, task: Path, hidden: Collection[Path] = ()) -> tuple[
             folders[:] = sorted(one for one in folders if (here / one).resolve() not in above and allowed(here / one))
             yield from (here / one for one in sorted(names) if allowed(here / one))
 
-    return tuple(map(_runnable, read_files(folder, walk()))) if allowed(folder) else ()
+    return tuple(map(runnable, read_files(folder, walk()))) if allowed(folder) else ()
 
 
-def _runnable(file: File) -> File:
+def runnable(file: File) -> File:
     """A shell cannot run a script that was saved with a byte order mark or Windows line ends."""
     if not file.path.endswith(".sh"):
         return file

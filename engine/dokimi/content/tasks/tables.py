@@ -99,7 +99,9 @@ class HookTable(Table):
 
 class VerifierTable(AgentTable):
     env: Variables = {}
-    environment_mode: Literal["shared", "separate"] | None = None
+    environment_mode: Literal["shared", "separate"] | None = Field(
+        None, validation_alias=AliasChoices("environment_mode", "sandbox_mode")
+    )
     environment: EnvironmentTable | None = Field(None, validation_alias=AliasChoices("environment", "sandbox"))
     collect: list[HookTable] = []
 

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import re
 import socket
 import threading
 import time
@@ -26,7 +27,8 @@ from dokimi.sandboxes._streams import pack
 T = TypeVar("T")
 
 OWNER = "dokimi.owner"
-LOG_LINES = 20
+LOG_LINES = 4
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 async def call(function: Callable[..., T], *args: Any, **options: Any) -> T:
@@ -98,9 +100,13 @@ class Engine:
                 image.timeout,
             )
         except (DockerException, OSError) as error:
-            what = f"{name} could not be pulled" if image.name else "The image could not be built"
-            hint = " The build had no network: see the sandbox's `network`." if network == "none" else ""
-            detail = f"{what}: {getattr(error, 'explanation', None) or error}{'' if image.name else hint}"
+            if image.name:
+                what = f"{name} could not be pulled. Load it into the engine, or name another with suite.image"
+            elif network == "none":
+                what = "The image could not be built with no network. If it needs one, set suite.sandbox.network=host"
+            else:
+                what = "The image could not be built"
+            detail = f"{what}. Docker: {getattr(error, 'explanation', None) or error}"
             raise Failure("broken_image", detail, retry=False) from error
         return dict(self.api.inspect_image(name))
 
@@ -123,9 +129,10 @@ class Engine:
     def _follow(self, events: Any, timeout: float) -> None:
         deadline, log = time.monotonic() + timeout, deque[str](maxlen=LOG_LINES)
         for event in events:
-            log.append(event.get("stream", "")[-500:])
+            lines = _COLOUR.sub("", event.get("stream", "")).splitlines()
+            log.extend(line[:200] for line in lines if line.strip() and not line.startswith((" --->", "Removing ")))
             if "error" in event:
-                raise DockerException(f"{event['error']}\n{''.join(log)}".strip())
+                raise DockerException("\n".join((event["error"], *log)))
             if time.monotonic() > deadline:
                 raise DockerException(f"it took more than {timeout:g} s.")
 

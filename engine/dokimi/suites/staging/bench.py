@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from dokimi.content.tasks.task import Artifact, Program, Step
 from dokimi.core.errors import Failure
 from dokimi.core.files import MIB, File
-from dokimi.core.workspace import Output, TooLarge, Workspace, wait_until
+from dokimi.core.workspace import Output, TooLarge, Workspace, located, wait_until
 from dokimi.suites.staging import verdicts
 from dokimi.suites.staging.variables import resolve
 from dokimi.suites.staging.verdicts import NoVerdict, Verdict
@@ -43,7 +43,7 @@ class Bench:
         workspace = self.workspace
         if program.files:
             await workspace.put(program.folder, ())  # From now on `locate` knows this folder.
-            await workspace.put(program.folder, [self._located(file) for file in program.files], program.user)
+            await workspace.put(program.folder, [located(file, workspace) for file in program.files], program.user)
         env = resolve(program.env, self.variables, workspace.secrets)
         return await workspace.run(
             program.command, timeout=program.timeout, stdin=stdin, env=env, user=program.user, limit=MAX_LOG
@@ -61,13 +61,6 @@ class Bench:
     async def solve(self) -> Output:
         assert self.step.solution, "only a task with a solution is solved"
         return await self.run(replace(self.step.solution, timeout=self.step.timeout, user=self.step.user))
-
-    def _located(self, file: File) -> File:
-        """A script names the container's folders, which a workspace that is no container has elsewhere."""
-        if not file.path.endswith((".sh", ".py", ".js", ".mjs")):
-            return file
-        text = self.workspace.locate(file.data.decode(errors="surrogateescape"))
-        return replace(file, data=text.encode(errors="surrogateescape"))
 
     async def settle(self) -> None:
         """End the agent's processes, and remove whatever it left where the verifier will look."""
@@ -126,10 +119,13 @@ class Bench:
         written = await self._written()
         logs |= {workspace.secrets.scrub_text(file.path): workspace.secrets.scrub(file.data) for file in written}
         if by_exit and not any(file.path in ("verifier/reward.json", "verifier/reward.txt") for file in written):
-            return verdicts.from_exit(output)
-        verdict = verdicts.from_rewards(written, output, primary)
-        if verifier.strict and output.status != 0:
-            raise NoVerdict("verifier_error", "failed", output)
+            verdict = verdicts.from_exit(output)
+        else:
+            verdict = verdicts.from_rewards(written, output, primary)
+            if verifier.strict and output.status != 0:
+                raise NoVerdict("verifier_error", "failed", output)
+        if not verdict.reward:
+            verdicts.require_programs(output, self.step.prompt)
         return replace(verdict, rewards={workspace.secrets.scrub_text(k): v for k, v in verdict.rewards.items()})
 
     async def _written(self) -> Sequence[File]:

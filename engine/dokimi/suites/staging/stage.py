@@ -192,7 +192,9 @@ class TaskStage(Stage):
             try:
                 return await self._ask(live, logs)
             except NoVerdict as error:
-                if not (error.crashed and await self._works(step)):
+                # Untouched files may fail before the verifier gets to the program that it lacks.
+                unsure = error.lacking and not self.task.has_oracle
+                if unsure or not (error.crashed and await self._works(step)):
                     raise
             # It answers for other work, so if it crashes on this work twice, the work is at fault.
             await bench.settle()
@@ -214,11 +216,11 @@ class TaskStage(Stage):
             return await bench.verify(logs, self.reward, self.by_exit)
 
     async def _works(self, step: Step) -> bool:
-        """Whether this step's verifier answers for the solution or for untouched files. It is asked once in a run."""
+        """Whether this step's verifier answers for the solution, or else for untouched files. Asked once a run."""
 
         @asynccontextmanager
         async def find_out() -> AsyncIterator[bool]:
-            yield (self.task.has_oracle and await self._answers(step, True)) or await self._answers(step, False)
+            yield await self._answers(step, self.task.has_oracle)
 
         return await shared(("verifier", self.key, self.verifier_key, self.solution_key, step.name), find_out)
 

@@ -9,7 +9,7 @@ from typing import Literal
 import orjson
 from pydantic import Field, ValidationError
 
-from dokimi.core.errors import Failure
+from dokimi.core.errors import Failure, some
 from dokimi.core.files import File
 from dokimi.core.structured import Shape
 from dokimi.core.workspace import Output
@@ -17,6 +17,9 @@ from dokimi.core.workspace import Output
 REWARD = "reward"
 _CANNOT_RUN = (126, 127)
 _ABSENT = re.compile("No such file|ENOENT|Cannot find module")
+_LACKED = re.compile(
+    r"^\S*test\.sh: (?:line )?\d+: ([^\s/]+): (?:command )?not found$|^\S*python[\d.]*: No module named (\S+)$", re.M
+)
 _SHOWN = 600
 
 
@@ -37,9 +40,11 @@ class Verdict:
 class NoVerdict(Failure):
     """The verifier ended without an answer. Either it is broken, or the agent's work broke it."""
 
-    def __init__(self, cause: str, problem: str, output: Output) -> None:
+    def __init__(self, cause: str, problem: str, output: Output, lacking: bool = False) -> None:
         super().__init__(cause, f"The verifier {problem} (exit {output.status}). {tail(output)}".strip(), retry=False)
-        self.crashed = output.status != 0
+        self.lacking = lacking or output.status in _CANNOT_RUN
+        """Whether it could not start a program."""
+        self.crashed = lacking or output.status != 0
         self._absences = [line for line in output.text.splitlines() if _ABSENT.search(line)]
 
     def misses(self, paths: Sequence[str]) -> bool:
@@ -49,6 +54,13 @@ class NoVerdict(Failure):
 
 def tail(output: Output) -> str:
     return output.text.strip()[-_SHOWN:]
+
+
+def require_programs(output: Output, prompt: str) -> None:
+    """Scripts write 0 on any failure, such as a download's. A program that the prompt names is the agent's to make."""
+    for found in _LACKED.finditer(output.text):
+        if not re.search(rf"(?<![\w-]){re.escape(name := found[1] or found[2])}(?![\w-])", prompt):
+            raise NoVerdict("verifier_error", f"could not start {name}, which its image must hold", output, True)
 
 
 def from_exit(output: Output) -> Verdict:
@@ -75,8 +87,10 @@ def from_rewards(files: Sequence[File], output: Output, primary: str | None) -> 
     }
     counted = [primary] if primary else [REWARD] if REWARD in given else list(given)
     if not counted or not all(0 <= rewards.get(key, -1) <= 1 for key in counted):
-        wanted = " and ".join(counted) or REWARD
-        raise NoVerdict("invalid_verifier_output", f"wrote a {name} with no number from 0 to 1 for {wanted}", output)
+        wanted = " and ".join(key for key in counted if not 0 <= rewards.get(key, -1) <= 1) or REWARD
+        choice = f"; suite.reward can choose one of {some(rewards)}" if set(rewards) - {REWARD} else ""
+        problem = f"wrote a {name} with no number from 0 to 1 for {wanted}{choice}"
+        raise NoVerdict("invalid_verifier_output", problem, output)
     return Verdict(math.fsum(rewards[key] for key in counted) / len(counted), rewards, tail(output))
 
 
