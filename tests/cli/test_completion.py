@@ -1,11 +1,11 @@
+import os
+import select
 import shutil
 import subprocess
 
 import pytest
 
 from dokimi.cli.complete import candidates
-from dokimi.cli.reference import generate
-from dokimi.config.sources import SHIPPED
 from support.command import COMMAND
 
 
@@ -23,6 +23,8 @@ from support.command import COMMAND
         ("dokimi +arms.mine=plac", ["+arms.mine=placebo"]),
         ("dokimi optimize measure --split p", ["pr_val", "probe"]),
         ("dokimi optimize sta", ["status"]),
+        ("dokimi completion z", ["zsh"]),
+        ("dokimi repo r", ["reach"]),
         ("dokimi scan --js", ["--json"]),
         ("dokimi suite.path=que", []),
         ("dokimi model=nonsense model.", []),
@@ -32,13 +34,45 @@ def test_what_may_follow(line, expected):
     assert sorted(candidates(line)) == sorted(expected)
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="there is no bash")
-def test_bash_completes_after_an_equals_sign(dokimi):
-    script = f"""eval "$({COMMAND} completion bash)"; COMP_LINE='dokimi model=hai'; COMP_POINT=16
-    _dokimi {COMMAND}; echo "${{COMPREPLY[@]}}" """
-    assert subprocess.check_output(["bash", "-c", script], env=dokimi.env, cwd=dokimi.folder, text=True) == "haiku\n"
+SHELLS = {
+    "bash": ("--norc", 'eval "$(dokimi completion bash)"'),
+    "zsh": ("-f", 'eval "$(dokimi completion zsh)"'),
+    "fish": ("-N", "dokimi completion fish | source"),
+}
+TYPED = {
+    "model=hai": "model=haiku",
+    "budget.u\t5": "budget.usd=5",
+    "+arms.s=skill:th\tx": "+arms.s=skill:the-skill/x",
+    "optimize measure --split t": "optimize measure --split test",
+}
 
 
-def test_the_references_and_schemas_have_not_drifted():
-    stale = [path for path, text in generate().items() if (SHIPPED / path).read_text(encoding="utf-8") != text]
-    assert not stale, "run: uv run python -m dokimi.cli.reference"
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_real_shell_completes_what_is_typed(dokimi, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"there is no {shell}")
+    dokimi.write("the-skill/SKILL.md", "")
+    # The real command completes, and any other use of it is logged.
+    log = f'#!/bin/sh\n[ "$1" = completion ] && exec "{COMMAND}" "$@"\necho "$*" >> log\n'
+    dokimi.write("bin/dokimi", log).chmod(0o755)
+    env = dokimi.env | {"PATH": f"{dokimi.folder / 'bin'}:{os.environ['PATH']}", "TERM": "xterm"}
+    option, setup = SHELLS[shell]
+    keyboard, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    process = subprocess.Popen(
+        [shell, option], cwd=dokimi.folder, env=env, preexec_fn=lambda: os.login_tty(0), **streams
+    )
+    lines = [setup, *(f"dokimi {keys}" + "\t" * ("\t" not in keys) for keys in TYPED), "exit"]
+    try:
+        assert select.select([keyboard], [], [], 60)[0], "there is no prompt"
+        os.write(keyboard, "".join(f"{line}\n" for line in lines).encode())
+        for _ in range(2000):
+            if process.poll() is not None:
+                break
+            if select.select([keyboard], [], [], 0.1)[0]:
+                os.read(keyboard, 1 << 16)
+    finally:
+        process.kill()
+        os.close(keyboard)
+        os.close(terminal)
+    assert (dokimi.folder / "log").read_text().splitlines() == list(TYPED.values())

@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from dokimi.cli.main import parse
 from support import world
 
 KEY = "sk-dummy-0123456789"
@@ -47,6 +48,22 @@ def test_hydras_flags_work(dokimi):
     assert "haiku" in config["model"]["name"] and config["trials"] == 3
     assert "experiment/onetbb_skill" in dokimi("+experiment=onetbb_skill", "--info", "defaults").text
     assert "Hydra" in dokimi("--hydra-help").text
+
+
+def test_json_is_all_that_is_printed(dokimi, provider):
+    words = [*world.write(dokimi), *provider.model(), *provider.judge(), "--json"]
+    assert json.loads(dokimi(*words, "--out", "a").stdout) == json.loads((dokimi.folder / "a/result.json").read_text())
+    swept = dokimi("-m", *words, "seed=1,2", "gate.min_score=99")
+    assert swept.status == 1 and len(json.loads(swept.stdout)["jobs"]) == 2
+    assert json.loads(dokimi("verify", "a", "--json").stdout)["figures"] == []
+    assert json.loads(dokimi("audit", "a", "items=2", "--json").stdout)["calls"] > 0
+
+
+def test_out_has_two_spellings_and_no_flag_is_guessed():
+    assert parse(["export", "a", "out=b.csv"]).out == parse(["export", "a", "--out", "b.csv"]).out
+    assert parse(["--out", "b", "trials=2"]).words == parse(["--out=b", "trials=2"]).words == ["out=b", "trials=2"]
+    with pytest.raises(SystemExit):
+        parse(["novelty", "kiwi", "--budget", "0.5"])
 
 
 def test_help_lists_the_verbs_and_a_wrong_one_is_named(dokimi):

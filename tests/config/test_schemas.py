@@ -4,8 +4,8 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from dokimi.cli.reference import generate
 from dokimi.config.build import load
-from dokimi.config.schema import generate
 from dokimi.config.sources import SHIPPED
 from dokimi.core.experiment import Experiment
 from dokimi.run.plan import make_plan
@@ -18,11 +18,12 @@ def validator(name):
     return Draft202012Validator(json.loads((SHIPPED / f"schemas/{name}.json").read_text()))
 
 
-def test_the_schemas_have_not_drifted():
-    stored = {path.name: path.read_text() for path in SHIPPED.glob("schemas/*.json")}
-    assert stored == generate(), "run: uv run python -m dokimi.config.schema"
-    for text in stored.values():
-        Draft202012Validator.check_schema(json.loads(text))
+def test_the_references_and_schemas_are_whole_and_have_not_drifted():
+    files = generate()
+    stale = [path for path, text in files.items() if (SHIPPED / path).read_text(encoding="utf-8") != text]
+    assert not stale, "run: uv run python -m dokimi.cli.reference"
+    for path in SHIPPED.glob("schemas/*.json"):
+        Draft202012Validator.check_schema(json.loads(files[f"schemas/{path.name}"]))
 
 
 @pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda path: path.stem)

@@ -28,6 +28,8 @@ def candidates(line: str) -> list[str]:
         if before and before[-1] in action.option_strings and action.nargs != 0:
             return [str(choice) for choice in action.choices or () if str(choice).startswith(word)]
         found += [name for name in action.option_strings if name.startswith("--") and word.startswith("-")]
+        if not action.option_strings and isinstance(action.choices, list) and len(before) == 1:
+            found += action.choices
         if "key=value" in str(action.metavar):
             found += _overrides(word, before)
     return sorted({candidate for candidate in found if candidate.startswith(word)})

@@ -24,20 +24,35 @@ usage: dokimi [VERB] [MANIFEST] [key=value ...]
   dokimi my-skill/dokimi.yaml model=haiku judge=sonnet
   dokimi -m my-skill/dokimi.yaml model=haiku,opus    a sweep
 
-verbs (`dokimi VERB --help` has more):
 {verbs}
 
+`dokimi VERB --help` has more. What spends takes --plan, what writes takes out=PATH, and results come as --json.
 exit status: 0 done; 1 a gate or a check failed; 2 bad config or content; 3 cut short or incomplete"""
+_GROUPS = {
+    "measure": ("init", "plan", "run"),
+    "read results": ("compare", "audit", "verify", "report", "export", "trace"),
+    "improve a skill": ("novelty", "optimize"),
+    "make and check content": ("generate", "triggers", "scan", "coverage", "repo"),
+}
 
 
 def verbs() -> list[str]:
     return sorted(path.stem for path in _VERBS.glob("[a-z]*.py"))
 
 
+def groups() -> dict[str, Sequence[str]]:
+    """The verbs in the order of use."""
+    return {**_GROUPS, "other": sorted(set(verbs()).difference(*_GROUPS.values()))}
+
+
 def usage() -> str:
     """Summaries are read, not imported, so that help is instant."""
     docs = {verb: ast.get_docstring(ast.parse((_VERBS / f"{verb}.py").read_bytes())) or "" for verb in verbs()}
-    return _USAGE.format(verbs="\n".join(f"  {verb:<11} {doc.splitlines()[0]}" for verb, doc in docs.items()))
+    lists = (
+        "\n".join([f"{title}:", *(f"  {verb:<11} {docs[verb].splitlines()[0]}" for verb in members)])
+        for title, members in groups().items()
+    )
+    return _USAGE.format(verbs="\n\n".join(lists))
 
 
 def parser_for(verb: str) -> argparse.ArgumentParser:
@@ -50,13 +65,19 @@ def parser_for(verb: str) -> argparse.ArgumentParser:
     return parser
 
 
-def dispatch(words: Sequence[str]) -> int:
-    if not words or words[0] in ("-h", "--help", "help"):
-        print(usage())
-        return 0
-    if words[0] == "--version":
-        print("dokimi", import_module("importlib.metadata").version("dokimi-engine"))
-        return 0
+def _with_out(parser: argparse.ArgumentParser, words: list[str]) -> list[str]:
+    """`out=PATH` and `--out PATH` are one thing: an option of some verbs, and an override of those that take any."""
+    if "--out" in parser._option_string_actions:
+        return [f"--{word}" if word.startswith("out=") else word for word in words]
+    if not any(action.dest == "words" for action in parser._actions):
+        return words
+    while "--out" in words[:-1]:
+        at = words.index("--out")
+        words[at : at + 2] = [f"out={words[at + 1]}"]
+    return [word.removeprefix("--") if word.startswith("--out=") else word for word in words]
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
     if words[0] not in verbs() and words[0].isalpha() and not Path(words[0]).exists():
         raise BadInput(unknown("verb", words[0], verbs()))
     verb, *rest = words if words[0] in verbs() else (DEFAULT_VERB, *words)
@@ -67,7 +88,22 @@ def dispatch(words: Sequence[str]) -> int:
             action.choices[rest[0]].set_defaults(main=parser.get_default("main"), **{action.dest: rest[0]})
             parser = action.choices[rest.pop(0)]
     listed = any(action.nargs in ("*", "+") for action in parser._get_positional_actions())
-    args = parser.parse_intermixed_args(rest) if listed else parser.parse_args(rest)
+    # Guessing would take `--budget 2` for `--budgets`.
+    parser.allow_abbrev = False
+    rest = _with_out(parser, rest)
+    return parser.parse_intermixed_args(rest) if listed else parser.parse_args(rest)
+
+
+def dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "help"):
+        if words[1:] and words[1] in verbs():
+            return dispatch([*words[1:], "--help"])
+        print(usage())
+        return 0
+    if words[0] == "--version":
+        print("dokimi", import_module("importlib.metadata").version("dokimi-engine"))
+        return 0
+    args = parse(words)
     return int(args.main(args))
 
 

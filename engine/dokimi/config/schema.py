@@ -1,7 +1,4 @@
-"""JSON Schemas, generated from the pydantic models: each node is checked against its own, and editors get them all.
-
-`python -m dokimi.config.schema` rewrites schemas/.
-"""
+"""JSON Schemas, generated from the pydantic models: each node is checked against its own, and editors get them all."""
 
 import json
 from functools import cache
@@ -143,8 +140,3 @@ def generate() -> dict[str, str]:
         bundle = _Bundle()
         schemas[group] = bundle.close(bundle.group(group))
     return {f"{name}.json": json.dumps(schema, indent=1) + "\n" for name, schema in schemas.items()}
-
-
-if __name__ == "__main__":
-    for file, text in generate().items():
-        (SHIPPED / "schemas" / file).write_text(text, encoding="utf-8")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from pydantic import Field
+
 from dokimi.core.chat import Json, Tool
 from dokimi.core.files import File
 from dokimi.core.node import Node
@@ -16,13 +18,13 @@ if TYPE_CHECKING:
 class Product(Node):
     """The library or tool that an experiment is about."""
 
-    key: str
-    name: str | None = None
-    description: str = ""
-    repo: str | None = None
-    context7_id: str | None = None
-    doc_sources: tuple[str, ...] = ()
-    tag_aliases: tuple[str, ...] = ()
+    key: str = Field(description="Its short name, which also picks the set KEY_golden.json.")
+    name: str | None = Field(None, description="What a model is told that it is called. Default: the key.")
+    description: str = Field("", description="What it does, for a model that writes questions about it.")
+    repo: str | None = Field(None, description="Its repository. It is only recorded.")
+    context7_id: str | None = Field(None, description="Its id at Context7, such as /owner/repo. None is guessed.")
+    doc_sources: tuple[str, ...] = Field((), description="If these leave out context7, an arm must name its source.")
+    tag_aliases: tuple[str, ...] = Field((), description="Other names under which content counts for its coverage.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dokimi.cli import shared
 from dokimi.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -24,10 +25,11 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="the folder that a run left")
     parser.add_argument("words", nargs="*", metavar="key=value", help="overrides, such as judge=gpt or budget.usd=2")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+    shared.add_plan(mode)
     mode.add_argument("--sample", type=int, metavar="N", help="write a blind sheet with the answers to N random items")
     mode.add_argument("--scores", type=Path, metavar="CSV", help="read that sheet back, with scores filled in")
     parser.add_argument("--out-of", type=float, metavar="TOP", help="with --scores, the best score, if it is not 100")
+    shared.add_json(parser, "audit.json, or corrected.json")
     parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="another folder of config groups")
 
 
@@ -43,13 +45,18 @@ def main(args: Namespace) -> int:
     source = args.run.parent if args.run.is_file() else args.run
     if args.out_of is not None and not (args.scores and 0 < args.out_of < float("inf")):
         raise BadInput("--out-of", "this is the best score in a sheet. Give a number above 0, and --scores FILE.")
-    if args.sample is None and not args.scores:
-        return _test_judge(run, source, audit, args.plan)
-    if audit.judge:
+    folder = audit.out or source
+    if audit.judge and (args.sample is not None or args.scores):
         raise BadInput("judge", "people's scores need no second judge. Leave out judge=.")
-    if args.scores:
-        return _correct(run, args.scores, args.out_of, audit.out or source)
-    return _sample(run, args.sample, (audit.out or source) / "sample.csv")
+    if args.sample is not None:
+        if args.json:
+            raise BadInput("--json", "a sheet has no JSON form. Leave out --json or --sample.")
+        return _sample(run, args.sample, folder / "sample.csv")
+    with shared.json_output(args) as left:
+        left(folder / ("corrected.json" if args.scores else "audit.json"))
+        if args.scores:
+            return _correct(run, args.scores, args.out_of, folder)
+        return _test_judge(run, source, audit, args.plan)
 
 
 def _test_judge(run: "Run", source: Path, audit: "Audit", only_plan: bool) -> int:

@@ -1,4 +1,4 @@
-"""Pair two finished runs by item: did the scores change from A to B, and did the effects?
+"""Pair two runs by item: did the scores change, and did the effects?
 
 Runs on different question sets are refused. It calls no model.
 """
@@ -6,13 +6,17 @@ Runs on different question sets are refused. It calls no model.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from dokimi.cli import shared
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("a", type=Path, metavar="A", help="the earlier run's folder")
     parser.add_argument("b", type=Path, metavar="B", help="the later run's folder")
-    parser.add_argument("--arms", nargs=2, default=(), metavar=("IN_A", "IN_B"), help="default: arms of the same name")
+    parser.add_argument(
+        "--arms", nargs=2, default=(), metavar=("IN_A", "IN_B"), help="pair these two alone (default: arms of one name)"
+    )
     parser.add_argument("--any-judge", action="store_true", help="accept runs that different judges graded")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    shared.add_json(parser, "the comparison as JSON")
 
 
 def main(args: Namespace) -> int:

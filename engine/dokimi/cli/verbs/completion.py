@@ -1,4 +1,6 @@
-"""Print a script that completes verbs, options, keys and presets in your shell.
+"""Print a script that completes verbs, options, keys and presets.
+
+Put the line for your shell in its start-up file:
 
 bash: eval "$(dokimi completion bash)"
 zsh:  eval "$(dokimi completion zsh)"
@@ -25,8 +27,14 @@ _dokimi() {
   compadd -S '' -- ${(M)found:#*=}
   compadd -- ${found:#*=}
 }
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit -i }
 compdef _dokimi dokimi""",
-    "fish": "complete -c dokimi -a '(dokimi completion fish --line=(commandline -cp) 2>/dev/null)'",
+    "fish": """\
+function _dokimi
+  set -g _dokimi_found (dokimi completion fish --line=(commandline -cp | string collect) 2>/dev/null)
+  set -q _dokimi_found[1]
+end
+complete -c dokimi -n _dokimi -f -a '$_dokimi_found'""",
 }
 
 

@@ -1,22 +1,26 @@
-"""Show which products have questions and tasks. With --check, fail where the registries' claims do not hold."""
+"""Show which products have questions and tasks."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from dokimi.cli import shared
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("root", type=Path, nargs="?", metavar="ROOT", help="the checkout")
-    parser.add_argument("--questions-root", type=Path, metavar="DIR", help="the question sets; default: ROOT")
-    parser.add_argument("--tasks-root", type=Path, metavar="DIR", help="the tasks; default: ROOT")
+    parser.add_argument("--questions-root", type=Path, metavar="DIR", help="the question sets (default: ROOT)")
+    parser.add_argument("--tasks-root", type=Path, metavar="DIR", help="the tasks (default: ROOT)")
     parser.add_argument(
-        "--registry", type=Path, metavar="FILE", help="default: ROOT/products.yaml, or the product group"
+        "--registry", type=Path, metavar="FILE", help="the products (default: ROOT/products.yaml, or the product group)"
     )
-    parser.add_argument("--intents", type=Path, metavar="FILE", help="default: the intents.yaml beside the registry")
-    parser.add_argument("--check", action="store_true", help="exit with 1 if there is a problem")
+    parser.add_argument(
+        "--intents", type=Path, metavar="FILE", help="the domains (default: intents.yaml beside the registry)"
+    )
+    parser.add_argument("--check", action="store_true", help="exit with 1 where the registries' claims do not hold")
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON")
+    shared.add_json(form, "the matrix as JSON")
     form.add_argument("--markdown", action="store_true", help="print Markdown")
 
 

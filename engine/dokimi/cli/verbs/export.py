@@ -5,8 +5,10 @@ from pathlib import Path
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUNS", help="runs, sweeps, or folders that hold them")
-    parser.add_argument("--out", type=Path, default=Path("cells.csv"), metavar="FILE", help="default: cells.csv")
+    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="runs, sweeps, or folders that hold them")
+    parser.add_argument(
+        "--out", type=Path, default=Path("cells.csv"), metavar="FILE", help="the file to write (default: cells.csv)"
+    )
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
 
 

@@ -9,13 +9,13 @@ No file is overwritten. Running it again resumes. A run of such a manifest does 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from dokimi.cli import options
+from dokimi.cli import options, shared
 from dokimi.core.errors import BadInput
 
 
 def arguments(parser: ArgumentParser) -> None:
     options.add_manifest(parser)
-    parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+    shared.add_plan(parser)
 
 
 def main(args: Namespace) -> int:

@@ -1,4 +1,7 @@
-"""Write a manifest beside a skill, with a model and a judge for the keys that are set; or a first task."""
+"""Write a manifest beside a skill, or a first task.
+
+The model and the judge follow from the API keys that are set. Nothing is overwritten.
+"""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -10,10 +10,11 @@ The artifact is a skill's folder, a Markdown file, or the skill or profile arm o
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from dokimi.cli import options
+from dokimi.cli import options, shared
 from dokimi.config.compose import Composer
 from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Experiment
@@ -32,14 +33,22 @@ def shares(text: str) -> list[float]:
 
 def arguments(parser: ArgumentParser) -> None:
     options.add_manifest(parser)
-    parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+    shared.add_plan(parser)
+    shared.add_json(parser, "novelty.json, or after the stage `atoms`, atoms.json")
     parser.add_argument("--arm", metavar="NAME", help="the arm to study, where the manifest has several")
-    parser.add_argument("--budgets", type=shares, default=[0.75, 0.5], help="shares of tokens; default: 0.75,0.5")
+    parser.add_argument(
+        "--budgets", type=shares, default=[0.75, 0.5], metavar="SHARES", help="of tokens to keep (default: 0.75,0.5)"
+    )
     parser.add_argument("--choose", metavar="VERSION", help="test this version, such as 50 or lean, and not the safest")
     parser.add_argument("--catalog", type=Path, metavar="DIR", help="skills that compete on the routing axis")
 
 
 def main(args: Namespace) -> int:
+    with shared.json_output(args) as left:
+        return _study(args, left)
+
+
+def _study(args: Namespace, left: Callable[[Path], None]) -> int:
     import asyncio
 
     from dokimi.cli import screen
@@ -74,6 +83,7 @@ def main(args: Namespace) -> int:
         screen.show([Paragraph(f"{outline.notes[0]} can be probed."), Bullets(outline.warnings, "warning")])
     screen.say(f"Atoms: {shown(outcome.atoms)}")
     screen.spent(outcome.calls, outcome.cost_usd)
+    left(outcome.folder / "novelty.json" if outcome.evidence else outcome.atoms)
     return outcome.exit_status
 
 

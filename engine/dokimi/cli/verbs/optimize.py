@@ -1,17 +1,20 @@
-"""Improve a skill against a frozen evaluation that the optimiser cannot see. It never pushes.
+"""Have an agent improve a skill against an evaluation that it cannot see.
 
-dokimi optimize init --eval-repo ../my-skill-eval
-dokimi optimize run model=sonnet --plan
-dokimi optimize run model=sonnet budget.usd=5
-dokimi optimize view 1
-dokimi optimize merge 1
-dokimi optimize measure --split test
+The result is a local branch. Nothing is pushed.
+
+  dokimi optimize init --eval-repo ../my-skill-eval
+  dokimi optimize run model=sonnet --plan
+  dokimi optimize run model=sonnet budget.usd=5
+  dokimi optimize view 1
+  dokimi optimize merge 1
+  dokimi optimize measure --split test
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dokimi.cli import shared
 from dokimi.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -37,7 +40,7 @@ def arguments(parser: ArgumentParser) -> None:
     for step in steps.values():
         step.add_argument("--skill", type=Path, default=Path(), metavar="DIR", help="the skill's folder (default: .)")
     for name in ("run", "measure"):
-        steps[name].add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+        shared.add_plan(steps[name])
         steps[name].add_argument("words", nargs="*", metavar="key=value", help="such as model=sonnet or budget.usd=5")
     for name in ("view", "merge", "close"):
         steps[name].add_argument("number", type=int, metavar="N", help="the pull request's number")
@@ -47,7 +50,9 @@ def arguments(parser: ArgumentParser) -> None:
     add("--runner", metavar="COMMAND", help="its own command, with {skill}, {split}, {output} and maybe {eval}")
     add("--min-improvement", type=float, default=2, metavar="POINTS", help="on the probe, out of 100 (default: 2)")
     add("--candidates", type=int, default=3, metavar="N", help="the most that the campaign may try (default: 3)")
-    steps["measure"].add_argument("--split", choices=["probe", "pr_val", "test"], default="probe")
+    steps["measure"].add_argument(
+        "--split", choices=["probe", "pr_val", "test"], default="probe", help="the split to score (default: probe)"
+    )
     steps["measure"].add_argument("--pr", type=int, metavar="N", help="measure this pull request instead of HEAD")
     either = steps["policy"].add_mutually_exclusive_group()
     either.add_argument("--merge-if", metavar="COMMAND", help="merge a selected candidate if this test passes on it")

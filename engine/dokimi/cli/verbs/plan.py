@@ -1,4 +1,4 @@
-"""Resolve, check and price an experiment. It calls no model and starts nothing."""
+"""Resolve, check and price an experiment. It calls no model."""
 
 from argparse import ArgumentParser, Namespace
 

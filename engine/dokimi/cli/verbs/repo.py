@@ -1,9 +1,9 @@
 """Check a repository's guidance for agents: is it true, and does it reach them?
 
-dokimi repo validate .                     do the manifest's and the guidance's paths, links and commands exist?
-dokimi repo reach .                        which guidance do Claude Code and Codex send? Needs no key
-dokimi repo reach . --agent codex --model gpt      ask a model what it was sent
-dokimi suite=repo_tasks suite.source=. harness=agent model=sonnet     does the guidance help?
+dokimi repo validate .
+dokimi repo reach .
+dokimi repo reach . harness=codex model=gpt                          ask a model what it was sent
+dokimi suite=repo_tasks suite.source=. harness=agent model=sonnet    does the guidance help?
 """
 
 import json
@@ -11,29 +11,32 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import asdict
 
+from dokimi.cli import shared
 from dokimi.content.git import read_source
 from dokimi.content.repo.manifest import MANIFEST
-from dokimi.core.errors import BadInput
 
 AGENTS = ("claude_code", "codex")
+_STEPS = {
+    "validate": "check that the paths, links and commands of the manifest and the guidance exist",
+    "reach": "show which guidance Claude Code and Codex send; it needs no key",
+}
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=["validate", "reach"])
-    parser.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
-    parser.add_argument("--manifest", metavar="PATH", help=f"its path in the repository. Default: {MANIFEST}")
-    parser.add_argument(
-        "--json", action="store_true", help="validate: print each check as {status, kind, place, detail}"
-    )
-    parser.add_argument("--agent", action="append", choices=AGENTS, help="reach: default is each one that is installed")
-    parser.add_argument("--model", help="reach: a model's preset. Default: the free loopback recorder")
-    parser.add_argument("words", nargs="*", default=[], metavar="key=value", help="reach: overrides, such as out=DIR")
+    group = parser.add_subparsers(dest="step", required=True, metavar="STEP")
+    steps = {name: group.add_parser(name, help=text, description=text) for name, text in _STEPS.items()}
+    for step in steps.values():
+        step.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
+        step.add_argument("--manifest", metavar="PATH", help=f"its path in the repository (default: {MANIFEST})")
+    shared.add_json(steps["validate"], "a list of {status, kind, place, detail}")
+    about = "overrides. By default each installed CLI is an arm, and the model is the free recorder"
+    steps["reach"].add_argument("words", nargs="*", default=[], metavar="key=value", help=about)
+    shared.add_plan(steps["reach"])
+    shared.add_json(steps["reach"], "result.json")
 
 
 def main(args: Namespace) -> int:
-    if args.json if args.action == "reach" else args.words or args.agent or args.model:
-        raise BadInput("--json is for validate, and --agent, --model and overrides are for reach. Remove the others.")
-    return _validate(args) if args.action == "validate" else _reach(args)
+    return _validate(args) if args.step == "validate" else _reach(args)
 
 
 def _validate(args: Namespace) -> int:
@@ -58,17 +61,16 @@ def _validate(args: Namespace) -> int:
 
 
 def _reach(args: Namespace) -> int:
-    from dokimi.cli import options
-    from dokimi.cli.verbs.run import run_one
-    from dokimi.config.compose import Invocation
+    from dokimi.cli.main import dispatch
+    from dokimi.config.quoting import quote
     from dokimi.core.contracts import Harness
 
-    agents = args.agent or [kind for kind in AGENTS if Harness.build(kind).driver.find(None)] or AGENTS[:1]
     given = {"suite.source": args.source, "suite.manifest": args.manifest}
-    quoted = {key: value.replace("'", "\\'") for key, value in given.items() if value}
-    words = ["name=reach", "suite=guidance", *(f"{key}='{value}'" for key, value in quoted.items())]
-    if len(set(agents)) == 1:
-        words.append(f"harness={agents[0]}")
-    else:
-        words += ["arms.baseline=null", *(f"+arms.{kind}=harness:{kind}" for kind in AGENTS)]
-    return run_one(options.compose(Invocation.parse([*words, f"model={args.model or 'recorder'}", *args.words])))
+    words = ["name=reach", "suite=guidance", *(f"{key}={quote(value)}" for key, value in given.items() if value)]
+    chosen = {word.lstrip("+").partition("=")[0] for word in args.words}
+    if "harness" not in chosen:
+        agents = [kind for kind in AGENTS if Harness.build(kind).driver.find(None)] or AGENTS[:1]
+        arms = ["arms.baseline=null", *(f"+arms.{kind}=harness:{kind}" for kind in agents)]
+        words += arms if agents[1:] else [f"harness={agents[0]}"]
+    words += ["model=recorder"] * ("model" not in chosen)
+    return dispatch([*words, *args.words, *["--plan"] * args.plan, *["--json"] * args.json])

@@ -1,6 +1,6 @@
-"""Make a static dashboard from runs: a scorecard per artifact and model, its history, and a badge.
+"""Make a static dashboard and badges from runs.
 
-The dashboard holds figures and hashes, and no question or answer. It calls no model.
+It has a scorecard and a history for each artifact and model, and no question or answer. It calls no model.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -8,8 +8,10 @@ from pathlib import Path
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUNS", help="runs, sweeps, or folders that hold them")
-    parser.add_argument("--out", type=Path, default=Path("dashboard"), metavar="DIR", help="default: dashboard")
+    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="runs, sweeps, or folders that hold them")
+    parser.add_argument(
+        "--out", type=Path, default=Path("dashboard"), metavar="DIR", help="the folder to write (default: dashboard)"
+    )
 
 
 def main(args: Namespace) -> int:

@@ -1,19 +1,22 @@
-"""Run an experiment, and print its verdict. This is what `dokimi` does with no verb.
+"""Run an experiment, and print its verdict. This is the default verb.
 
 Running the same command again resumes: whatever the store holds is not paid for twice.
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from dokimi.cli import options
+from dokimi.cli import options, shared
+from dokimi.cli.verbs import plan
 from dokimi.config.compose import Invocation
 from dokimi.core.experiment import Experiment
 
 
 def arguments(parser: ArgumentParser) -> None:
     options.add_manifest(parser)
+    shared.add_plan(parser)
+    shared.add_json(parser, "result.json, or a sweep's summary.json")
     hydra = parser.add_argument_group("Hydra's flags")
     options.add_mode(hydra)
     hydra.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="print the composed config and stop")
@@ -42,14 +45,20 @@ def main(args: Namespace) -> int:
 
         inform(invocation, args)
         return 0
-    if len(parts := invocation.each_part()) > 1 and not args.multirun:
-        _check(parts)
-    invocation = invocation.over_parts()
-    experiment = options.unless_sweep(invocation, args)
-    return run_one(experiment) if experiment else _sweep(invocation)
+    with shared.json_output(args) as left:
+        if args.plan:
+            return plan.main(args)
+        if len(parts := invocation.each_part()) > 1 and not args.multirun:
+            _check(parts)
+        invocation = invocation.over_parts()
+        if experiment := options.unless_sweep(invocation, args):
+            return _run_one(experiment, left)
+        from dokimi.cli.sweep import sweep
+
+        return sweep(invocation, left)
 
 
-def run_one(experiment: Experiment) -> int:
+def _run_one(experiment: Experiment, left: Callable[[Path], None]) -> int:
     import asyncio
 
     from dokimi.cli import screen
@@ -58,6 +67,7 @@ def run_one(experiment: Experiment) -> int:
     with screen.progress() as progress:
         run, folder = asyncio.run(run_experiment(experiment, progress))
     screen.show_run(run, folder)
+    left(folder / "result.json")
     return run.result.exit_status
 
 
@@ -67,9 +77,3 @@ def _check(parts: Iterable[Invocation]) -> None:
 
     for part in parts:
         make_plan(options.compose(part))
-
-
-def _sweep(invocation: Invocation) -> int:
-    from dokimi.cli.sweep import sweep
-
-    return sweep(invocation)

@@ -1,12 +1,13 @@
-"""Check each skill, question set, task and profile in a content checkout. It calls no model.
+"""Check each skill, question set, task and profile in a checkout.
 
-Each is ok, skipped (planned, or nothing to run) or an error. Only an error makes the exit status 1.
+Each is ok, skipped (planned, or nothing to run) or an error. Only an error makes the exit status 1. It calls no model.
 """
 
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from dokimi.cli import shared
 from dokimi.content.scan import KINDS, Scan
 from dokimi.core.errors import BadInput, unknown
 
@@ -14,8 +15,8 @@ from dokimi.core.errors import BadInput, unknown
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("root", type=Path, metavar="ROOT", help="the checkout")
     parser.add_argument("--kind", action="append", help=f"only these, separated by commas: {', '.join(KINDS)}")
-    parser.add_argument("--tasks-root", "--tasks-subdir", type=Path, metavar="DIR", help="the folder of tasks")
-    parser.add_argument("--json", action="store_true", help="print a list of {kind, name, status, detail}")
+    parser.add_argument("--tasks-root", type=Path, metavar="DIR", help="the folder of tasks")
+    shared.add_json(parser, "a list of {kind, name, status, detail}")
 
 
 def main(args: Namespace) -> int:

@@ -1,8 +1,9 @@
-"""Show where an agent session's context went, from its log. It calls no model."""
+"""Show where an agent session's context went, from its log."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from dokimi.cli import shared
 from dokimi.core.errors import BadInput
 
 
@@ -10,7 +11,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a Claude Code transcript or stream, or a Codex log")
     parser.add_argument("--window", type=int, metavar="TOKENS", help="the context window, where the log has none")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the report's folder (default: a new one under runs/)")
-    parser.add_argument("--json", action="store_true", help="print the figures; write a report only with --out")
+    shared.add_json(parser, "trace.json, and write a report only with --out")
 
 
 def main(args: Namespace) -> int:

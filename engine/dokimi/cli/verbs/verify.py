@@ -1,10 +1,13 @@
-"""Recompute a run or a sweep from its evidence, and say whether the content on disk has changed.
+"""Recompute a run from its evidence, and check its content for changes.
 
 It calls no model. The exit status is 1 where anything does not match.
 """
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+
+from dokimi.cli import shared
 
 _SOUND = {
     "files": "the results and reports are as the run left them",
@@ -20,6 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-content", action="store_true", help="check the folder alone, where the content is not at hand"
     )
+    shared.add_json(parser, "the mismatches, as a list for each check")
 
 
 def main(args: Namespace) -> int:
@@ -35,5 +39,8 @@ def main(args: Namespace) -> int:
             blocks += [Paragraph(f"MISMATCH {check}:", "warning"), Bullets([*found[:20], *rest])]
         else:
             blocks.append(Paragraph(f"ok {check}: {_SOUND[check]}"))
-    screen.show(blocks)
+    if args.json:
+        print(json.dumps(findings, indent=1))
+    else:
+        screen.show(blocks)
     return int(any(findings.values()))

@@ -1,0 +1,33 @@
+"""Options that mean the same on every verb that has them. Nothing heavy is imported here."""
+
+import sys
+from argparse import Namespace, _ActionsContainer
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from dokimi.core.errors import BadInput
+
+
+def add_plan(parser: _ActionsContainer) -> None:
+    parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
+
+
+def add_json(parser: _ActionsContainer, what: str) -> None:
+    parser.add_argument("--json", action="store_true", help=f"print {what}")
+
+
+@contextmanager
+def json_output(args: Namespace) -> Iterator[Callable[[Path], None]]:
+    """Yields what to call with a result's file. With --json it alone is printed, and the rest goes to stderr."""
+    if not args.json:
+        yield lambda file: None
+        return
+    if args.plan:
+        raise BadInput("--json", "a plan has no JSON form. Leave out --json or --plan.")
+    files: list[Path] = []
+    with redirect_stdout(sys.stderr):
+        yield files.append
+    for file in files:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(file.read_bytes())
