@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from dokimi.arms.docs import Docs
 from dokimi.config.build import load
 from dokimi.content.git import on_disk, read_source
 from dokimi.core.errors import BadInput
@@ -60,6 +61,33 @@ def test_a_revision_hashes_like_its_checkout_and_stays_pinned(repo):
     git("commit", "-qam", "two")
     assert plan("kiwi@main").arms["old"].key != first.arms["old"].key
     assert make_plan(Experiment.model_validate(config)).arms["old"].key == first.arms["old"].key
+
+
+@pytest.mark.parametrize("arm", ["docs:kiwi", "docs:file://{repo}//kiwi", "agent:kiwi", "profile:kiwi/SKILL.md"])
+def test_docs_and_profiles_have_revisions(repo, arm):
+    words = ["suite.path=kiwi/questions.json", f"+arms.old='{arm.format(repo=repo)}@main'", "model=haiku"]
+    first = make_plan(load(words))
+    context = first.arms["old"].context
+    assert world.MARK in "".join((*context.corpus, *context.system))
+    assert (
+        make_plan(Experiment.model_validate(first.experiment.model_dump(mode="json"))).arms["old"].key
+        == first.arms["old"].key
+    )
+    with pytest.raises(BadInput, match="answer key"):
+        make_plan(load([*words, f"arms.old={arm.split(':')[0]}:kiwi/questions.json@main"]))
+
+
+@pytest.mark.parametrize(
+    ("address", "key"),
+    [
+        ("https://example.com/pkg@1.0/README.md", "url"),
+        ("https://example.com/2020/https://example.org/@me", "url"),
+        ("https://example.com/a.git@v1", "path"),
+        ("https://example.com/a//docs@release/1", "path"),
+    ],
+)
+def test_a_page_is_told_from_a_repository(address, key):
+    assert Docs.from_argument(address) == {key: address}
 
 
 def test_a_deleted_folder_and_a_whole_repository_can_be_read(repo):

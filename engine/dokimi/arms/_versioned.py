@@ -1,5 +1,7 @@
 """What the arms share whose content may be read at a git revision."""
 
+from pathlib import Path
+
 from dokimi.content.git import ContentSource, Revision
 from dokimi.core.contracts import Arm
 from dokimi.core.plugin import Outline
@@ -11,4 +13,8 @@ class Versioned(Arm):
     path: ContentSource
 
     def outline(self) -> Outline:
-        return Outline(commands=(f"git, to read {self.path}",) if isinstance(self.path, Revision) else ())
+        return Outline(commands=git_commands(self.path))
+
+
+def git_commands(source: Path | Revision) -> tuple[str, ...]:
+    return (f"git, to read {source}",) if isinstance(source, Revision) else ()

@@ -9,25 +9,30 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from dokimi.arms._versioned import git_commands
 from dokimi.arms.lookup.index import Index
 from dokimi.arms.lookup.replies import MAX_CHARS, Found, once
 from dokimi.arms.lookup.server import Server
 from dokimi.arms.lookup.web import CONTEXT7, CONTEXT7_KEY, Address, ask_context7, fetch_page, library_id
+from dokimi.content.git import ContentSource, on_disk
 from dokimi.content.manual import NO_DOCLING, TEXT, Document, read_manual
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Context, Product
 from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput, some
 from dokimi.core.hashing import digest
-from dokimi.core.node import ContentPath, like
+from dokimi.core.node import like
 from dokimi.core.plugin import Outline
 from dokimi.models.wire.remote import Url, Variable
+
+_PAGE = re.compile(r"(?!(ssh|git|file)://|.*(\.git|[^:]//[^/].*)@[^:]*$)\w+://")
+"""A URL, unless it names a repository at a revision. A page's address may hold an `@` too."""
 
 
 class Sourced(Arm):
     operational = frozenset({"path", "include", "mcp", "key_env", "timeout"})
 
-    path: ContentPath | None = Field(None, description="A file or a folder of documentation.")
+    path: ContentSource | None = Field(None, description="A file or a folder. `PATH@REV` reads a git revision.")
     include: tuple[str, ...] = Field((), description="Patterns of the files to read. Default: the known types.")
     url: Address | None = Field(None, description="One page or file, such as an llms-full.txt.")
     mcp: Server | None = Field(None, description="An MCP server.")
@@ -53,7 +58,7 @@ class Sourced(Arm):
                 return {"url": rest}
             case "mcp" if colon:
                 return {"mcp": Server.parse(rest)}
-        return {"url" if re.match(r"\w+://", argument) else "path": argument}
+        return {"url" if _PAGE.match(argument) else "path": argument}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -68,7 +73,8 @@ class Sourced(Arm):
         if self.mcp:
             return self.mcp.outline()
         if self.path:
-            return Outline(hashes={f"documentation {self.path.name}": self._digest} if self._digest else {})
+            hashes = {f"documentation {on_disk(self.path)[0].name}": self._digest} if self._digest else {}
+            return Outline(commands=git_commands(self.path), hashes=hashes)
         plain = not self.url or urlsplit(self.url).path.lower().endswith(TEXT)
         return Outline(
             warnings=() if plain or find_spec("docling") else (f"{self.url} may not be plain text. {NO_DOCLING}.",),
@@ -88,7 +94,7 @@ class Sourced(Arm):
             if listed and "context7" not in listed:
                 raise BadInput(f"the product's doc_sources leave out Context7. Write {self.kind}:{listed[0]}.")
             return context.with_notes(f"Context7's {library_id(self.id, context.product)}, from {self.base_url}")
-        manual = read_manual(self.path, context.withheld, self.include)
+        manual = read_manual(*on_disk(self.path, context.withheld), self.include)
         self._documents, self._digest = manual.documents, digest(manual.documents)
         texts = [document.text for document in manual.documents]
         context, tokens = replace(context, corpus=(*context.corpus, *texts)), sum(map(count_tokens, texts))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dokimi.arms.profile import Profile
 from dokimi.arms.skill import SkillArm
+from dokimi.content.git import on_disk
 from dokimi.content.spans import FRAMES, Finder, Span, flat, split, without
 from dokimi.core.contracts import Arm, Harness
 from dokimi.core.errors import BadInput, unknown
@@ -93,12 +94,13 @@ def read_artifact(experiment: Experiment, name: str | None) -> Artifact:
     arm, label = arms[name], "artifact" if name == BASELINE else name
     context = plan_arm(experiment, name, (arm,), Harness.build("chat")).context
     if isinstance(arm, Profile):
-        file = File(arm.path.name, read_bytes(arm.path))
-        found = Artifact(file.path, label, arm, "", (file,), {file.path: read_text(arm.path)})
+        path = on_disk(arm.path)[0]
+        file = File(path.name, read_bytes(path))
+        found = Artifact(file.path, label, arm, "", (file,), {file.path: read_text(path)})
     else:
         (skill,) = context.skills
         texts = {file.path: file.data.decode("utf-8-sig") for file in skill.files if file.path in skill.injected}
-        texts = {path: text.replace("\r\n", "\n").replace("\r", "\n") for path, text in texts.items()}
+        texts = {name: text.replace("\r\n", "\n").replace("\r", "\n") for name, text in texts.items()}
         found = Artifact(skill.name, label, arm, skill.description, skill.files, texts)
     if (size := sum(map(len, found.texts.values()))) > MIB:
         raise BadInput(arm.path, f"{size:,} characters reach the prompt, and the limit is {MIB:,}. Study a part.")
