@@ -17,7 +17,9 @@ def test_the_recorder_shows_what_both_clis_send(repo, dokimi, tmp_path):
     folders = {str(Path(installed(kind)).parent) for kind in ("claude_code", "codex")}
     hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {tmp_path}/ran"}]}]}}
     repo.write({"AGENTS.md": "Top.", "CLAUDE.md": "@docs/style.md @.claude/settings.json", "docs/style.md": "Style."})
-    repo.write({".claude/settings.json": hook, "big/AGENTS.md": "Keep it simple.\n" * 2100})
+    repo.write(
+        {"GEMINI.md": "For another agent.", ".claude/settings.json": hook, "big/AGENTS.md": "Keep it simple.\n" * 2100}
+    )
     (repo.root / "big/CLAUDE.md").symlink_to("AGENTS.md")
     before = repo.state()
     finished = dokimi.run("repo", "reach", "repo", env={"PATH": ":".join([*folders, dokimi.env["PATH"]])})
@@ -36,6 +38,8 @@ def test_the_recorder_shows_what_both_clis_send(repo, dokimi, tmp_path):
     top = {"AGENTS.md": "loaded"}
     cut = top | {"big/AGENTS.md": "truncated"}
     assert seen("codex") == {"start .": top, "start big": cut, "read big/dokimi-probe.txt": top}
+    scores = {cell["arm"]: cell["grade"]["score"] for cell in finished.cells if cell["item"] == "start ."}
+    assert scores == {"claude_code": pytest.approx(200 / 3), "codex": 100}
     assert finished.result["cost_usd"] == 0 and "big/AGENTS.md = big/CLAUDE.md" in finished.text
     assert repo.state() == before and not (tmp_path / "ran").exists()
 
@@ -67,3 +71,12 @@ def test_the_skeleton_keeps_frontmatter_and_reaches_nothing_outside(repo, tmp_pa
     assert set(planted) == {"CLAUDE.md", ".claude/rules/c.md"} and b"@" not in planted["CLAUDE.md"].file.data
     assert planted[".claude/rules/c.md"].file.data.startswith(rule.encode())
     assert planted[".claude/rules/c.md"].about == "lib/a.c"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_planted_file_is_as_long_as_the_real_one(repo, end):
+    text = f"\ufeff---{end}a: b{end}---{end}See @my\\ own.md now.{end}" + f"Keep it simple.{end}" * 100
+    (repo.root / "AGENTS.md").write_bytes(text.encode())
+    one = plant(Repository(repo.root))["AGENTS.md"]
+    assert len(one.file.data) == one.size == len(text.encode())
+    assert one.file.data.startswith(text.partition("See")[0].encode()) and b"@my\\ own.md" in one.file.data

@@ -58,11 +58,11 @@ class Guidance(Suite):
         files = [*(one.file for one in planted.values()), *([File(read, f"{control}\n".encode())] if read else [])]
         first = f"Read the file {read}, and no other." if read else f"Use no tool. One code is {control}."
         links = {link: path for path, one in planted.items() for link in one.links}
-        applies = [
-            path
+        applies = {
+            path: one.readers
             for path, one in planted.items()
             if (one.about == read if one.about else one.folder == "." or f"{place}/".startswith(f"{one.folder}/"))
-        ]
+        }
         key = {"control": control, "tokens": {path: one.tokens for path, one in planted.items()}, "applies": applies}
         stage = Skeleton(
             sandbox=EMPTY_FOLDER.sandbox,

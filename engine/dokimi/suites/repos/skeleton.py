@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dokimi.content.frontmatter import parse_page
-from dokimi.content.repo.tree import Repository, beside
+from dokimi.content.repo.manifest import matches
+from dokimi.content.repo.tree import KNOWN, Repository, beside
 from dokimi.core.cell import Cell
 from dokimi.core.chat import ToolCall
 from dokimi.core.context import Context
 from dokimi.core.errors import BadInput, Failure
-from dokimi.core.files import File
+from dokimi.core.files import File, read_bytes
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt
 from dokimi.core.workspace import Act, Job, Stage
@@ -22,7 +23,15 @@ from dokimi.models.recorder import Recorder
 TOKEN = r"reach-[0-9a-f]{10}"
 _ACTIVE = re.compile(r"(?i)(^|/)(\.git/|\.mcp\.json|\.codex/|\.(agents|claude)/(settings|(skills|agents|commands)/))")
 """What a CLI would take for settings, servers or skills, and so might run."""
-_HEADER = re.compile(r"(?s)(---[ \t]*\n.*?\n---[ \t]*\n)?")
+_HEADER = re.compile(r"(?s)\ufeff?(---[ \t]*\r?\n.*?\n---[ \t]*\r?\n)?")
+_SPARE = re.compile(r"(?<=[^\\] [A-Za-z])[a-z](?=[a-z]*[ .,;])")
+"""A letter of a plain word, which no CLI reads as syntax."""
+_READERS = {
+    "": ("**/AGENTS.md",),
+    "codex": ("**/AGENTS.override.md",),
+    "claude-code": ("**/CLAUDE.md", "**/CLAUDE.local.md", "**/.claude/**"),
+    "other": KNOWN,
+}
 
 
 def token(*about: str) -> str:
@@ -40,6 +49,8 @@ class Planted:
     """The folder that it is about."""
     about: str | None
     """For a rule that names paths, a file among them."""
+    readers: tuple[str, ...]
+    """The agents that it is written for, as trajectories name them. The empty name is any agent."""
 
 
 def plant(repo: Repository) -> dict[str, Planted]:
@@ -49,23 +60,31 @@ def plant(repo: Repository) -> dict[str, Planted]:
             names.setdefault(real, []).append(path)
     planted = {}
     for real, own in names.items():
-        text, links = repo.text(real), tuple(name for name in own if name != real)
+        whole, links = read_bytes(repo.inside(real)), tuple(name for name in own if name != real)
+        text = whole.decode(errors="surrogateescape")
 
         def defuse(found: re.Match[str], places: tuple[str, ...] = (real, *links)) -> str:
             """An import from outside would send one of this machine's files to the model."""
             leaves = found[1][0] in "~/\\" or any(beside(place, found[1]).startswith("..") for place in places)
             return f"_{found[1]}" if leaves else found[0]
 
-        head, tail, header = token("head", real, text), token("tail", real, text), _HEADER.match(text)
+        head, tail, header = token("head", real, digest(whole)), token("tail", real, digest(whole)), _HEADER.match(text)
         assert header
         body = re.sub(r"@([^\s@]+)", defuse, text[header.end() :])
-        data = f"{header[0]}{head}\n\n{body}\n\n{tail}\n".encode()
+        # A CLI's cap counts bytes, so the copy gives up as many as the tokens take.
+        body = _SPARE.sub("", body, count=len(head + tail) + 5)
+        data = f"{header[0]}{head}\n\n{body}\n\n{tail}\n".encode(errors="surrogateescape")
         lead = repo.imported.get(own[0], own[0])
         folder = re.split(r"(?:^|/)\.(?:claude/|cursor/|clinerules/|github/(?=copilot|instructions/))", lead)
         about = folder[0] if len(folder) > 1 else posixpath.dirname(lead)
-        size = len(text.encode())
-        planted[real] = Planted(File(real, data), (head, tail), size, links, about or ".", _example(repo, text, about))
+        example = _example(repo, repo.text(real), about)
+        readers = tuple(sorted({_reader(repo.imported.get(name, name)) for name in own}))
+        planted[real] = Planted(File(real, data), (head, tail), len(whole), links, about or ".", example, readers)
     return planted
+
+
+def _reader(path: str) -> str:
+    return next((name for name, globs in _READERS.items() if matches(path, *globs)), "")
 
 
 def _example(repo: Repository, text: str, folder: str) -> str | None:
