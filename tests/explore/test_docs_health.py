@@ -137,3 +137,11 @@ def test_bad_input(dokimi, run, commit, word, message):
     commit()
     with pytest.raises(BadInput, match=message):
         run(*DOCS, word)
+
+
+def test_pages_that_git_ignores_are_not_scored(dokimi, run, commit):
+    dokimi.write(".gitignore", "venv/\n")
+    dokimi.write("docs/a.md", GOOD)
+    dokimi.write("docs/venv/other/README.md", "")
+    commit()
+    assert list(grades(run(*DOCS))) == ["a.md"]

@@ -147,3 +147,14 @@ def test_a_command_works_on_a_copy(repo, run, sandbox, request):
 def test_bad_input(run, words, message):
     with pytest.raises(BadInput, match=message):
         run(*EXPLORE, *words)
+
+
+def test_a_tree_holds_no_ignored_file_and_no_other_version_of_a_task(dokimi, repo, commit):
+    dokimi.write(".gitignore", "build/\n*.key\n")
+    for name in ("build/lib/a.py", "src/local.key", "old/kiwi.yml", "kiwi.yaml.orig"):
+        dokimi.write(f"repo/{name}", TASK.replace("five", "5") if "kiwi" in name else "x")
+    commit()
+    dokimi.write("repo/new/b.py", "x")
+    dokimi.write("repo/new/b.key", "x")
+    assert list(Tree(repo).texts) == ["Makefile", "new/b.py", "src/a.py", "src/my file.py"]
+    assert list(Tree(repo / "build").texts) == ["lib/a.py"] and list(Tree(repo / "build/lib").texts) == ["a.py"]

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from dokimi.arms._versioned import Versioned
 from dokimi.content.git import ContentSource, last_changed, on_disk
+from dokimi.content.tree import own_files
 from dokimi.core.context import Context
 from dokimi.core.errors import BadInput
-from dokimi.core.files import artifact_paths, digest_files, read_files, read_text
+from dokimi.core.files import digest_files, read_files, read_text
 from dokimi.core.item import Item
 
 SUFFIXES = (".md", ".markdown", ".mdx")
@@ -35,8 +36,7 @@ class Snapshot(Versioned):
 
     @cached_property
     def pages(self) -> dict[str, Path]:
-        paths = (path for path in artifact_paths(self._root) if path.suffix.lower() in SUFFIXES)
-        pages = {path.relative_to(self._root).as_posix(): path for path in paths}
+        pages = {name: path for name, path in own_files(self._root).items() if path.suffix.lower() in SUFFIXES}
         if not pages:
             raise BadInput(self.path, f"there is no Markdown page ({', '.join(SUFFIXES)}) here. Name another folder.")
         return pages

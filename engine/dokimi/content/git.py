@@ -5,6 +5,7 @@ Files are copied from git's objects into a cache, so no checkout, index, hook or
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -101,6 +102,15 @@ def on_disk(source: Path | Revision, withheld: Iterable[Path] = ()) -> tuple[Pat
     copy = source.snapshot()
     here, there = (Path(source.origin), copy) if copy.is_dir() else (Path(source.origin).parent, copy.parent)
     return copy, (*barred, *(there / path.relative_to(here) for path in barred if path.is_relative_to(here)))
+
+
+def ignored(folder: Path) -> tuple[str, ...]:
+    """What git ignores in a folder, each with a closing slash. Nothing, where the folder itself is ignored."""
+    if not shutil.which("git"):
+        return ()
+    listing = ("-c", "core.fsmonitor=false", "ls-files", "-zoi", "--exclude-standard", "--directory")
+    names = os.fsdecode(git(folder, *listing, missing_ok=True)).split("\0")[:-1]
+    return () if "./" in names else tuple(f"{name.rstrip('/')}/" for name in names)
 
 
 def last_changed(source: Path | Revision, names: Iterable[str]) -> dict[str, int]:

@@ -1,25 +1,45 @@
 """A source tree, held in memory, so that whatever reads it can reach nothing else."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from dokimi.content.explore import Reference
+from dokimi.content.git import ignored
 from dokimi.core.errors import BadInput
-from dokimi.core.files import MIB, artifact_paths, digest_files, read_files
+from dokimi.core.files import MIB, File, artifact_paths, digest_files, read_files
 
 MAX_SOURCE_BYTES = 4 * MIB
 
 
+def own_files(root: Path, withheld: Collection[Path] = ()) -> dict[str, Path]:
+    """By name. What git ignores is no part of a project: a build's output, installed packages, local secrets."""
+    skipped, paths = set(ignored(root)), artifact_paths(root, withheld)
+    named = {path.relative_to(root).as_posix(): path for path in paths}
+    return {
+        name: path
+        for name, path in named.items()
+        if skipped.isdisjoint(accumulate(f"{part}/" for part in name.split("/")))
+    }
+
+
+def _is_task(file: File) -> bool:
+    """Another revision of the tree, or an editor's backup, may hold a task under another name or with other words."""
+    keys = (rb"(?m)^(\xef\xbb\xbf)?%s:" % key for key in (b"id", b"query", b"references"))
+    return bool(re.search(r"(?i)\.ya?ml", file.path)) and all(re.search(key, file.data) for key in keys)
+
+
 class Tree:
-    """The text files of a folder, without what `artifact_paths` leaves out."""
+    """The text files of a folder, without what git ignores, exploration tasks, and what `artifact_paths` leaves out."""
 
     def __init__(self, root: Path, withheld: Collection[Path] = ()) -> None:
         if not root.is_dir():
             raise BadInput(root, "this is not a folder. Name the root of the source tree.")
-        paths = (p for p in artifact_paths(root, withheld) if p.is_file() and p.stat().st_size <= MAX_SOURCE_BYTES)
+        paths = (p for p in own_files(root, withheld).values() if p.is_file() and p.stat().st_size <= MAX_SOURCE_BYTES)
         self.root = root
-        self.files = tuple(file for file in read_files(root, paths) if b"\0" not in file.data)
+        self.files = tuple(file for file in read_files(root, paths) if b"\0" not in file.data and not _is_task(file))
         self.texts = {f.path: f.data.decode("utf-8-sig", "replace").replace("\r\n", "\n") for f in self.files}
 
     @cached_property
