@@ -5,7 +5,7 @@ import pytest
 from dokimi.content.repo.change import weakened_tests
 from support.agents import installed, results, shell, streamed
 from support.containers import IMAGE
-from support.provider import text_of
+from support.provider import completion, text_of
 
 MANIFEST = """\
 schema: repo_manifest.v1
@@ -86,6 +86,23 @@ def test_a_graders_failure_is_missing(repo, add, dokimi):
     add("sound")
     finished = dokimi.run(*LOCAL, *command(repo, "touch crash"), "suite.precheck=false", status=3)
     assert finished.result["arms"]["guidance"]["causes"] == {"grader_error": 1} and means(finished)["guidance"] is None
+
+
+def test_work_that_git_cannot_add_is_still_graded(repo, add, dokimi):
+    add("sound")
+    script = command(repo, "git init -q scratch; touch scratch/a; echo 7431 > port")
+    assert means(dokimi.run(*LOCAL, *script, "suite.precheck=false", "arms.guidance=null")) == {"baseline": 100}
+
+
+def test_the_default_harness_is_shown_the_guidance(repo, add, dokimi, provider):
+    def script(request):
+        work = "7431" in request["messages"][0]["content"] and request["messages"][-1]["role"] == "user"
+        name = request["tools"][0]["function"]["name"]
+        return completion(calls=[(name, {"command": "echo 7431 > port"})]) if work else "Done."
+
+    provider.script = script
+    add("sound")
+    assert means(dokimi.run(*LOCAL, *provider.model(), "suite.precheck=false")) == {"baseline": 0, "guidance": 100}
 
 
 def test_settings_and_a_url(repo, add, dokimi):

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from dokimi.core.cell import Cell
-from dokimi.core.chat import Json, Reply, Request, ToolCall
+from dokimi.core.chat import Json, Reply, Request, ToolCall, Usage
 from dokimi.core.context import Context
-from dokimi.core.errors import unknown
+from dokimi.core.errors import Failure, unknown
 from dokimi.core.record import Attempt
 from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._prompt import messages
 
 LAST_TURN = "You can call no more tools. Give your final answer now."
 MAX_CALLS_PER_TURN = 32
+OVER_BUDGET = "budget_limit"
+"""The outcome of an attempt that was stopped at its item's own `budget_usd`."""
 
 
 class Conversation:
@@ -24,11 +26,11 @@ class Conversation:
         self.messages: list[Json] = []
         self.calls: list[Json] = []
         self.used: set[str | None] = set()
-        self.text, self.turns, self.forced = "", 0, False
+        self.text, self.turns, self.forced, self.usage = "", 0, False, Usage()
         for message in messages(context):
             self._say(message["role"], message["content"])
 
-    async def run(self, max_turns: int) -> str:
+    async def run(self, max_turns: int, budget_usd: float | None = None) -> str:
         """Let the model call tools for up to `max_turns` turns, then have it answer. Returns the outcome."""
         while self.turns < max_turns:
             reply = await self._ask()
@@ -49,6 +51,8 @@ class Conversation:
                 output = bounded(mistake or await self._call(call), self.max_output)
                 self.messages.append({"role": "tool", "tool_call_id": call.id, "content": output})
                 self.trajectory.observe(call.id, output)
+            if used_up(self.usage, budget_usd):
+                return OVER_BUDGET
         self.forced = True
         self._say("user", LAST_TURN)
         reply = await self._ask()
@@ -70,7 +74,7 @@ class Conversation:
     async def _ask(self) -> Reply:
         request = Request(list(self.messages), self.context.tools, self.context.schema, not self.forced)
         reply = await self.cell.ask(self.context.model, request)
-        self.text, self.turns = reply.text, self.turns + 1
+        self.text, self.turns, self.usage = reply.text, self.turns + 1, self.usage + reply.usage
         self.trajectory.reply(reply.text, reply.tool_calls, reply.usage)
         return reply
 
@@ -91,6 +95,14 @@ class Conversation:
         if not output.startswith("Error:"):
             self.used.add(tool.delivers)
         return output or "(no output)"
+
+
+def used_up(usage: Usage, budget_usd: float | None) -> bool:
+    if budget_usd is None:
+        return False
+    if usage.cost_usd is None:
+        raise Failure("unpriced", "The task has a budget_usd, and what the model cost is unknown.", retry=False)
+    return usage.cost_usd >= budget_usd
 
 
 def _outcome(reply: Reply) -> str:

@@ -85,12 +85,13 @@ class Agent(Harness):
         late = [text for text in map(skill_text, injected) if text not in context.system]
         places = [f"The files of the skill {name} are in {folder}." for name, folder in folders.items()]
         context = replace(context, files=(), system=(*context.system, *late, *places))
-        asked = cell.item.source.launch.get("max_turns") if isinstance(cell.item.source, Stage) else None
+        asked = cell.item.source.launch if isinstance(cell.item.source, Stage) else {}
+        turns = self.max_turns or asked.get("max_turns") or WORKSPACE_TURNS
         shell = shell_tool(job, self.command_timeout, self.max_tool_output)
         conversation = self.conversation(context.with_tools(shell), cell)
         try:
             async with asyncio.timeout(job.timeout):
-                outcome = await conversation.run(self.max_turns or asked or WORKSPACE_TURNS)
+                outcome = await conversation.run(turns, asked.get("budget_usd"))
         except TimeoutError:
             if not conversation.turns:
                 raise Failure("timeout", f"{context.model.label} did not reply within the time limit.") from None

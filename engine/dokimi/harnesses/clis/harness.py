@@ -17,6 +17,7 @@ from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
 from dokimi.core.workspace import Job, Stage, in_workspace
+from dokimi.harnesses._loop import OVER_BUDGET, used_up
 from dokimi.harnesses._prompt import messages
 from dokimi.harnesses.clis import evidence
 from dokimi.harnesses.clis.access import access, address_of
@@ -110,7 +111,8 @@ class CliHarness(Harness):
         return typical_calls(context, self.driver.prompt_tokens, turns)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
-        asked = cell.item.source.launch if isinstance(cell.item.source, Stage) else {}
+        asked = dict(cell.item.source.launch if isinstance(cell.item.source, Stage) else {})
+        budget_usd = asked.pop("budget_usd", None)
         changes = {name: value for name, value in asked.items() if getattr(self, name, None) is None}
         if context.tools:
             raise Failure("undelivered", f"{self.driver.title} cannot be given this arm's tools.", retry=False)
@@ -132,7 +134,7 @@ class CliHarness(Harness):
                 if done.status != 0:
                     raise Failure("agent_setup", f"harness.setup failed: {done.text[-500:]}")
             limited = replace(job, timeout=self.timeout or job.timeout or DEFAULT_SECONDS)
-            return await self._run(launch, limited, context, cell)
+            return await self._run(launch, limited, context, cell, budget_usd)
 
         return await in_workspace(context, cell, act, EMPTY_FOLDER, mounts)
 
@@ -150,7 +152,7 @@ class CliHarness(Harness):
         given = {"program": program, "prompt": user, "system": "".join(system), "skills": context.skills}
         return Launch(**access(context.model, self.driver) | own | given, rights=rights, withheld=context.withheld)
 
-    async def _run(self, launch: Launch, job: Job, context: Context, cell: Cell) -> Attempt:
+    async def _run(self, launch: Launch, job: Job, context: Context, cell: Cell, budget_usd: float | None) -> Attempt:
         charged = Usage()
 
         def account(trace: Trace) -> None:
@@ -160,7 +162,7 @@ class CliHarness(Harness):
             cell.charge(more)
             evidence.check_no_others(trace, launch.skills, self.other_skills)
 
-        def watch(trace: Trace) -> None:
+        def watch(trace: Trace) -> bool:
             account(trace)
             try:
                 cell.check()
@@ -168,9 +170,10 @@ class CliHarness(Harness):
                 # Where another cell stopped the run for another cause, this one is paid for and may finish.
                 if halt.cause == "budget":
                     raise
+            return used_up(charged, budget_usd)
 
         session = await run_cli(self.driver, launch, job, watch)
         account(session.trace)
-        outcome = session.outcome()
+        outcome = OVER_BUDGET if session.stopped and not session.trace.ending else session.outcome()
         evidence.check_delivered(session.trace, launch.skills)
         return evidence.to_attempt(session, outcome, launch, charged, cell)

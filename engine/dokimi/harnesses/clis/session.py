@@ -32,6 +32,8 @@ class Session:
     trace: Trace
     output: Output
     logs: tuple[File, ...]
+    stopped: bool = False
+    """Whether its watcher ended it."""
 
     @property
     def text(self) -> str:
@@ -54,8 +56,8 @@ class Session:
         return "timeout"
 
 
-async def run_cli(driver: Driver, launch: Launch, job: Job, watch: Callable[[Trace], None] | None = None) -> Session:
-    """`watch` is shown the session so far every few seconds, and ends it by raising."""
+async def run_cli(driver: Driver, launch: Launch, job: Job, watch: Callable[[Trace], bool] | None = None) -> Session:
+    """`watch` is shown the session so far every few seconds, and stops it by returning true."""
     workspace = job.workspace
     start = driver.start(launch, workspace.locate(HOME))
     env = dict(start.env)
@@ -77,14 +79,17 @@ async def run_cli(driver: Driver, launch: Launch, job: Job, watch: Callable[[Tra
             command, timeout=job.timeout, stdin=start.stdin.encode(), env=env, user=job.user, limit=MAX_STREAM
         )
     )
+    stopped = False
     try:
         while watch and not (await asyncio.wait([running], timeout=WATCH_SECONDS))[0]:
-            watch(_read(driver, await _logs(driver, job)))
+            if watch(_read(driver, await _logs(driver, job))):
+                stopped = True
+                await workspace.settle()
         output = await running
     finally:
         running.cancel()
     logs = await _logs(driver, job)
-    return Session(driver, _read(driver, logs, output.stdout), output, logs)
+    return Session(driver, _read(driver, logs, output.stdout), output, logs, stopped)
 
 
 async def _logs(driver: Driver, job: Job) -> tuple[File, ...]:

@@ -38,7 +38,9 @@ _INIT = (
 _COMMIT = "git add -Af && git commit -q --allow-empty -m"
 # From a copy of .git, since an agent may commit, reset or stash.
 _OWN = f"git --git-dir={SCRATCH}/start.git --work-tree=."
-_DIFF = f"{_OWN} add -A && {_OWN} diff --cached --no-renames --no-ext-diff --no-textconv --no-color"
+# Status 1 is a file that git cannot add, such as a nested repository: no reason to lose the rest of the work.
+_ADD = f"{{ {_OWN} add -A --ignore-errors || [ $? = 1 ]; }}"
+_DIFF = f"{_ADD} && {_OWN} diff --cached --no-renames --no-ext-diff --no-textconv --no-color"
 
 
 @dataclass(frozen=True, kw_only=True)
