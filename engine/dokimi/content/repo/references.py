@@ -25,13 +25,16 @@ _PATH = r"[\w.@+/-]+"
 _STAND_IN = re.compile(
     r"(?i)(?<![a-z])(foo|bar|baz|my|your|some|new|x{3,}|xyz|n{3,}|name|path/to|example|file|specific)(?![a-z])|(?-i:Name|Here)|\.\.\."
 )
+_LINK_STAND_IN = re.compile(r"(?i)(?<![a-z])(foo|bar|baz|x{3,}|n{3,}|path/to)(?![a-z])|\.\.\.")
+"""A link is there to be followed, so docs/example.md is no placeholder."""
 _HEDGE = re.compile(
     r"(?i)\b(e\.g|examples?|for instance|such as|like|creat|generat|writ|output|add|new|save|produc|optional|if\b|"
     r"no\b|not\b|never|\w+n't|avoid|remov|delet|renam|former|instead|upstream|repo(sitory)?\b)"
 )
 _START = r"(?:^|[;&|(] *)(?:\$ +)?(?:\w+=\S* +)*(?:(?:uv|poetry|pdm) run +)?"
 _SCRIPT = re.compile(
-    rf"{_START}(?:(?:python3?|bash|sh|node|source|pytest) +(?:-[vxqsu]+ +)*|(?=\./))({_PATH})(?=::| |$)"
+    rf"{_START}(?:(?:python3?(?: -m pytest)?|bash|sh|node|source|pytest) +(?:-[vxqsu]+ +)*|"
+    rf"(?=\./|[\w/-]+/[\w-]+\.sh\b))({_PATH})(?=::| |$)"
 )
 _TARGETS = (
     # How a command names a target, the files that define targets, a definition, and what makes more of them.
@@ -41,7 +44,12 @@ _TARGETS = (
         r"(?m)^(?:[^\s#][^:#\n]* )?{}(?: [^:\n]*)?:",
         r"(?mi)^(-?include |[^\s#=][^:=\n]*[%$][^:=\n]*:(?!=)|%:|cmake_minimum)",
     ),
-    (re.compile(rf"{_START}(?:npm|pnpm) run +(\w[\w:-]*)(?= |$)"), r"package\.json", r'"{}"\s*:', r"(?!)"),
+    (
+        re.compile(rf"{_START}(?:npm|pnpm) run +(\w[\w:-]*)(?= |$)"),
+        r"package\.json",
+        r'"scripts"\s*:\s*\{{(?:[^"}}]|"(?:\\.|[^"\\])*")*?"{}"\s*:',
+        r"(?!)",
+    ),
     (re.compile(rf"{_START}pre-commit run +(\w[\w-]*)(?= |$)"), r"\.pre-commit-config\.yaml", r"\b{}\b", r"(?!)"),
 )
 
@@ -52,6 +60,12 @@ class Finding:
     kind: str
     place: str
     detail: str
+
+
+def _sentences(paragraph: str, code: str) -> str:
+    """The prose of those that hold this code."""
+    sentences = re.split(r"(?<=[^.][\w`)][.!?])\s+(?=[A-Z])", paragraph)
+    return without_code(" ".join(one for one in sentences if code in one) or paragraph)
 
 
 class References:
@@ -73,7 +87,7 @@ class References:
                     target = unquote(str(token.attrs.get("href", token.attrs.get("src"))))
                     found.append((self._link(path, target), "link", target))
                 elif token.type == "code_inline":
-                    found += self._code(path, token.content, without_code(block.content))
+                    found += self._code(path, token.content, _sentences(block.content, token.content))
             if block.type == "inline":
                 found += self._imports(path, without_code(block.content))
             for status, kind, name in dict.fromkeys(found):
@@ -113,7 +127,7 @@ class References:
             return "ok"
         # On a code host, ../../issues and the like are pages of the site.
         unsure = places[0].startswith("..") or not re.fullmatch(r"[\w.@+/ -]+", name) or not re.search("[./]", name)
-        return "unknown" if unsure or _STAND_IN.search(name) or any(map(self._made_later, places)) else "error"
+        return "unknown" if unsure or _LINK_STAND_IN.search(name) or any(map(self._made_later, places)) else "error"
 
     def _path(self, path: str, name: str) -> Status:
         plain, places = posixpath.normpath(name), self._places(path, name)
