@@ -116,7 +116,7 @@ def test_examples_run_only_when_asked(dokimi, run, sandbox, request):
     dokimi.write("docs/a.md", "".join(f"```{info}\n{code}\n```\n" for info, code in blocks))
     dokimi.write("docs/b.md", GOOD)
     assert "examples" not in run(*DOCS).result.arms["current"].metrics
-    found = grades(run(*DOCS, f"suite.sandbox={sandbox}"))
+    found = grades(run(*DOCS, f"suite.sandbox={sandbox}", "suite.image=python:3.12-slim"))
     assert found["a.md"].metrics["examples"] == 50 and "examples" not in found["b.md"].metrics
     assert "line 11 fails (ModuleNotFoundError" in found["a.md"].reason
 
@@ -145,3 +145,16 @@ def test_pages_that_git_ignores_are_not_scored(dokimi, run, commit):
     dokimi.write("docs/venv/other/README.md", "")
     commit()
     assert list(grades(run(*DOCS))) == ["a.md"]
+
+
+@pytest.mark.parametrize("path", ["docs", "docs@HEAD"])
+def test_examples_have_the_repository_and_are_not_blamed_for_the_image(dokimi, run, commit, path):
+    dokimi.write("tools/make.sh", "cat .settings && rm .settings")
+    settings = dokimi.write(".settings", "x")
+    dokimi.write("docs/a.md", "```sh\nsh tools/make.sh\n```\n```sh\n./tools/gone.sh\n```\n")
+    dokimi.write("docs/b.md", "```py\nimport no_such\n```\n```py\nno_such.go()\n```\n")
+    dokimi.write("docs/c.md", "```sh\nno-such --help\n```\n```py\nprint(\n```\n")
+    commit()
+    found = grades(run(*DOCS, f"suite.path={path}", "suite.sandbox=local"))
+    assert [grade.metrics.get("examples") for grade in found.values()] == [50, None, 0]
+    assert "line 1 could not be tried" in found["c.md"].reason and settings.exists()

@@ -8,12 +8,12 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter, WithJsonSchema
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
 
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB
@@ -68,7 +68,10 @@ def read_source(value: object) -> Path | Revision:
     if not match:
         if isinstance(value, str) and _URL.fullmatch(value):
             raise BadInput(value, "a repository's URL needs a revision. Add @main, a tag or a full commit hash.")
-        return TypeAdapter(ContentPath).validate_python(value)
+        try:
+            return TypeAdapter(ContentPath).validate_python(value)
+        except ValidationError as error:
+            raise BadInput(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
     place, revision = match.groups()
     if not _REVISION.fullmatch(revision) or ".." in revision:
         raise BadInput(value, f'"{revision}" is not a revision. Name a branch, a tag or a commit.')
@@ -104,12 +107,25 @@ def on_disk(source: Path | Revision, withheld: Iterable[Path] = ()) -> tuple[Pat
     return copy, (*barred, *(there / path.relative_to(here) for path in barred if path.is_relative_to(here)))
 
 
+def project(source: Path | Revision) -> Path | Revision:
+    """The whole repository that holds a source. Outside git, or where git ignores it, the source itself."""
+    if isinstance(source, Revision):
+        return replace(source, inside=PurePosixPath())
+    if not shutil.which("git") or git(source, "-c", "core.fsmonitor=false", "check-ignore", ".", missing_ok=True):
+        return source
+    top = git(source, "rev-parse", "--show-toplevel", missing_ok=True).removesuffix(b"\n")
+    return Path(os.fsdecode(top)) if top else source
+
+
+def listed(folder: Path, *options: str) -> list[str]:
+    """What `git ls-files` names. Outside git, nothing."""
+    words = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *options)
+    return os.fsdecode(git(folder, *words, missing_ok=True)).split("\0")[:-1] if shutil.which("git") else []
+
+
 def ignored(folder: Path) -> tuple[str, ...]:
     """What git ignores in a folder, each with a closing slash. Nothing, where the folder itself is ignored."""
-    if not shutil.which("git"):
-        return ()
-    listing = ("-c", "core.fsmonitor=false", "ls-files", "-zoi", "--exclude-standard", "--directory")
-    names = os.fsdecode(git(folder, *listing, missing_ok=True)).split("\0")[:-1]
+    names = listed(folder, "--others", "--ignored", "--directory")
     return () if "./" in names else tuple(f"{name.rstrip('/')}/" for name in names)
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from dokimi.content.explore import Reference
-from dokimi.content.git import ignored
+from dokimi.content.git import Revision, ignored, listed, on_disk
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB, File, artifact_paths, digest_files, read_files
 
@@ -23,6 +23,14 @@ def own_files(root: Path, withheld: Collection[Path] = ()) -> dict[str, Path]:
         for name, path in named.items()
         if skipped.isdisjoint(accumulate(f"{part}/" for part in name.split("/")))
     }
+
+
+def checkout(source: Path | Revision) -> tuple[File, ...]:
+    """What a reader has who cloned this: also the hidden files, where they are committed."""
+    root = on_disk(source)[0].resolve()
+    committed = root.rglob("*") if isinstance(source, Revision) else (root / name for name in listed(root))
+    paths = {*own_files(root).values(), *committed}
+    return read_files(root, sorted(path for path in paths if path.is_file() and path.resolve().is_relative_to(root)))
 
 
 def _is_task(file: File) -> bool:

@@ -1,5 +1,6 @@
 """A page's fenced examples, run in a sandbox."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from dokimi.core.workspace import Environment, Output, Sandbox, Secrets, Workspa
 PYTHON = "python3"
 PROGRAMS = {"python": PYTHON, "python3": PYTHON, "py": PYTHON, "sh": "sh -e", "bash": "bash -e", "shell": "bash -e"}
 SKIPPED = {"no-run", "no_run", "skip", "ignore"}
+UNTRIED = "could not be tried"
+_OFFLINE = re.compile(r"(?i)failure in name resolution|could not resolve host|network is unreachable|EAI_AGAIN")
+_LACKING = re.compile(r"(?m)No module named '?\w+'?$|^\.example: (line )?\d+: [\w.+-]+: (command )?not found$")
 
 
 def runnable(fences: Sequence[Fence]) -> list[Fence]:
@@ -26,11 +30,15 @@ class Runner:
     sandbox: Sandbox
     environment: Environment
     timeout: float
+    files: tuple[File, ...]
+    equipped: bool
+    """Whether the user chose the image, so that a program or a package which it lacks is the example's fault."""
 
-    async def failures(self, examples: Sequence[Fence]) -> list[str]:
-        """Runs them in order in one workspace, as a reader would, and describes each that fails."""
-        found, earlier = [], ""
+    async def failures(self, examples: Sequence[Fence]) -> tuple[list[str], list[str]]:
+        """Runs them in order in one workspace, as a reader would. Describes the failed, and the untried."""
+        failed, untried, earlier, broken = list[str](), list[str](), "", False
         async with self.sandbox.open(self.environment, Secrets()) as workspace:
+            await workspace.put(workspace.workdir, self.files)
             for example in examples:
                 program = PROGRAMS[example.info[0]]
                 done = await self._run(workspace, program, example.code)
@@ -39,10 +47,14 @@ class Runner:
                 if done.status != 0:
                     last = done.text.strip().rpartition("\n")[2][-200:] or f"exit status {done.status}"
                     why = f"it ran over {self.timeout:g} s" if done.status is None else last
-                    found.append(f"the example at line {example.line} fails ({why})")
+                    # What follows may need what this one would have installed or defined.
+                    broken |= bool(_OFFLINE.search(done.text) or (not self.equipped and _LACKING.search(done.text)))
+                    unfair = broken and not re.match(r"(Syntax|Indentation)Error|.*[Ss]yntax error", last)
+                    said = f"the example at line {example.line} {UNTRIED if unfair else 'fails'} ({why})"
+                    (untried if unfair else failed).append(said)
                 elif program == PYTHON:
                     earlier += example.code
-        return found
+        return failed, untried
 
     async def _run(self, workspace: Workspace, program: str, code: str) -> Output:
         await workspace.put(workspace.workdir, [File(".example", code.encode())])

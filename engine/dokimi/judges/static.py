@@ -49,9 +49,10 @@ class Static(Judge):
             parts["readability"] = 1 - (level - self.reading_grade) / GRADES_TO_ZERO
             findings += [f"reads at grade {level:.1f}"] * (parts["readability"] < 0.8)
         if isinstance(cell.item.source, Runner) and (examples := runnable(prose.fences)):
-            failures = await cell.item.source.failures(examples)
-            parts["examples"] = 1 - len(failures) / len(examples)
-            findings += failures
+            failed, untried = await cell.item.source.failures(examples)
+            if tried := len(examples) - len(untried):
+                parts["examples"] = 1 - len(failed) / tried
+            findings += [*failed, *untried]
         scores = {name: 100.0 * min(1, max(0, part)) for name, part in parts.items()}
         weights = [getattr(self.weights, name) for name in scores]
         score = round(fmean(scores.values(), weights), 6) if any(weights) else None

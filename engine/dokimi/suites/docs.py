@@ -10,22 +10,24 @@ from statistics import fmean
 from pydantic import Field
 
 from dokimi.arms.snapshot import Snapshot
-from dokimi.content.git import ContentSource
+from dokimi.content.git import ContentSource, project
+from dokimi.content.tree import checkout
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
 from dokimi.core.errors import BadInput, some
-from dokimi.core.files import MIB, read_text
+from dokimi.core.files import MIB, digest_files, read_text
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Figure, Table
 from dokimi.core.workspace import Environment, Image, Sandbox
-from dokimi.judges._examples import Runner
+from dokimi.judges._examples import UNTRIED, Runner
 from dokimi.judges.static import Weights
 from dokimi.suites._shares import by_arm
 
 MAX_PAGE_BYTES = 4 * MIB
 LISTED = 10
+IMAGE = "python:3.12-slim"
 Rows = list[list[Figure | str | int | float | None]]
 
 
@@ -44,7 +46,10 @@ class Docs(Suite):
         default_factory=lambda: datetime.now(UTC).date(), description="The day that ages count to. Default: today."
     )
     sandbox: Sandbox | None = Field(None, description="Where examples run, such as docker. Default: they do not.")
-    image: str = Field("python:3.12-slim", description="The image in which examples run, with no network.")
+    image: str | None = Field(None, description=f"The examples' image, which has no network. Default: {IMAGE}.")
+    workspace: ContentSource | None = Field(
+        None, description="The folder in a copy of which examples start. Default: the repository that holds `path`."
+    )
     timeout: float = Field(30.0, gt=0, description="Seconds for one example.")
 
     @cached_property
@@ -53,7 +58,14 @@ class Docs(Suite):
 
     @cached_property
     def _runner(self) -> Runner | None:
-        return Runner(self.sandbox, Environment(image=Image(name=self.image)), self.timeout) if self.sandbox else None
+        if not self.sandbox:
+            return None
+        try:
+            files = checkout(self.workspace or project(self.path))
+        except BadInput as error:
+            raise BadInput("suite.workspace", error) from error
+        environment = Environment(image=Image(name=self.image or IMAGE))
+        return Runner(self.sandbox, environment, self.timeout, files, equipped=bool(self.image))
 
     def default_arms(self) -> Mapping[str, Arm]:
         return {"current": self._current}
@@ -73,11 +85,12 @@ class Docs(Suite):
             for name in filter(self._chosen, arm.pages):
                 read_text(arm.pages[name], MAX_PAGE_BYTES)
                 dated[name] = dated.get(name, True) and name in arm.changed
-        key = AnswerKey(extra=self.sandbox and [self.sandbox.fingerprint(), self.image, self.timeout])
+        runner = self._runner
+        key = AnswerKey(
+            extra=runner and [runner.sandbox.fingerprint(), self.image, self.timeout, digest_files(runner.files)]
+        )
         day = self.as_of.isoformat()
-        return [
-            Item(name, name, key, given=day if dated[name] else None, source=self._runner) for name in sorted(dated)
-        ]
+        return [Item(name, name, key, given=day if dated[name] else None, source=runner) for name in sorted(dated)]
 
     def _chosen(self, name: str) -> bool:
         def among(patterns: Sequence[str]) -> bool:
@@ -107,6 +120,8 @@ class Docs(Suite):
         arms, parts = by_arm(records), list(Weights.model_fields)
         rows: Rows = [[part, *(_mean(cells, part) for cells in arms.values())] for part in parts]
         note = "" if self.sandbox else "Examples were not run. To run them, set suite.sandbox=docker."
+        if untried := {one.item for one in records if one.grade and UNTRIED in one.grade.reason}:
+            note = f"Examples that need a network or another image are not counted, in {some(sorted(untried))}."
         yield Table(title="Docs health", columns=["Part", *arms], rows=rows, note=note)
         for name, cells in arms.items():
             weak = sorted((c.score, c.item, c.grade.reason) for c in cells if c.score is not None and c.grade)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dokimi.content.documents import parse_yaml
-from dokimi.content.git import Revision, git, on_disk
+from dokimi.content.git import Revision, listed, on_disk
 from dokimi.content.repo.manifest import MANIFEST, Manifest, matches, parse
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB, read_bytes, read_text
@@ -55,9 +55,8 @@ class Repository:
     @cached_property
     def paths(self) -> list[str]:
         """All that git does not ignore. A linked folder's files are there under both names."""
-        listing = ("-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard")
-        listed = git(self.root, *listing, missing_ok=True) if isinstance(self.source, Path) else b""
-        names = set(os.fsdecode(listed).split("\0")[:-1] or walk(self.root))
+        known = listed(self.root, "--cached", "--others") if isinstance(self.source, Path) else []
+        names = set(known or walk(self.root))
         paths = [name for name in names if os.path.lexists(f"{self.root}/{name}")]
         for link in [path for path in paths if os.path.islink(f"{self.root}/{path}")]:  # noqa: PTH114
             folder = f"{self.real(link)}/"
