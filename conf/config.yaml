@@ -8,6 +8,7 @@ defaults:
   - model: local
   - judge: null
   - gate: null
+  - executor: null
   - experiment: null
 
 hydra:

@@ -34,7 +34,7 @@ from dokimi.core.errors import BadInput, unknown
 from dokimi.core.node import Located, expand_home, locate
 from dokimi.core.plugin import base_of
 
-GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate")
+GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate", "executor")
 
 
 @dataclass(frozen=True)

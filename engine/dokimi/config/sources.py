@@ -1,8 +1,11 @@
 """Where Hydra finds config files: a manifest, the user's ./conf and ./experiments, then the shipped ones."""
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import yaml
 from hydra import version
@@ -14,6 +17,7 @@ from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
+from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from dokimi.config.guard import guard
@@ -29,6 +33,7 @@ ROOT = "config"
 GIVEN = "_given_"
 """The name, in the experiment group, of a manifest that was given by its path."""
 MAX_MANIFEST_BYTES = 1 * MIB
+_COMPOSING = threading.Lock()
 
 
 class Mount(ConfigSource):
@@ -110,6 +115,22 @@ def register_sources() -> None:
     version.setbase("1.3")
     for source in (Mount, ImportlibResourcesConfigSource, StructuredConfigSource):
         SourcesRegistry.instance().register(source)
+
+
+@contextmanager
+def leaving_no_trace() -> Iterator[None]:
+    """Put back the global state that composing sets, for a program that has a Hydra of its own."""
+    with _COMPOSING:
+        base = version.VersionBase.instance()
+        tables: list[dict[str, Any]] = [vars(base), SourcesRegistry.instance().types, BaseContainer._resolvers]
+        before = [dict(table) for table in tables]
+        try:
+            yield
+        finally:
+            for table, earlier in zip(tables, before, strict=True):
+                table.update(earlier)
+                for added in table.keys() - earlier.keys():
+                    del table[added]
 
 
 def search_path(manifest: Path | None, folders: Sequence[Path]) -> ConfigSearchPath:

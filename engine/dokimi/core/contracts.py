@@ -114,6 +114,8 @@ class Harness(Plugin):
     """False where the experiment's `model` plays no part."""
     free: ClassVar[bool] = False
     """True where an attempt costs nothing and can be repeated at will, so that no check need protect it."""
+    portable: ClassVar[bool] = True
+    """False where an attempt reads more of this machine's disk than the paths among this harness's fields."""
 
     def prepare(self, context: Context) -> Context:
         """Take in an arm's setup, in the plan. Raises `BadInput` for what this harness cannot deliver."""

@@ -1,5 +1,7 @@
 """The ways in which something goes wrong, each with its own consequence."""
 
+import logging
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -42,6 +44,10 @@ class Transient(Failure):
         self.rate_limited, self.wait = rate_limited, wait
 
 
+class Lost(Failure):
+    """The worker went away. That says nothing about the cell or its arm, so it is always tried again."""
+
+
 class Halt(DokimiError):
     """Going on is pointless or forbidden (a key, a quota, a budget, a full disk): the run stops (exit 3)."""
 
@@ -51,6 +57,16 @@ class Halt(DokimiError):
 
     def __str__(self) -> str:
         return f"{self.cause}: {self.detail}"
+
+
+def as_failure(error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, BadInput):
+        return Failure("bad_content", str(error), retry=False)
+    logging.getLogger("dokimi").debug("A plugin raised an error.", exc_info=error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return Failure("plugin_error", f"{error!r} at {frame.filename}:{frame.lineno}", retry=False)
 
 
 def unknown(noun: str, name: object, choices: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, fie
 
 from dokimi.core.context import Product
 from dokimi.core.contracts import Arm, Harness, Judge, Model, Suite
+from dokimi.core.executor import Executor
 from dokimi.core.gate import Gate
 from dokimi.core.node import ContentPath, Node, OutputPath, locate
 
@@ -93,6 +94,7 @@ class Experiment(Settings):
     harness: Harness | None = Field(None, description="Default: the one that suits the suite.")
     model: Model
     judge: Judge | None = Field(None, description="Default: the one that suits the suite.")
+    executor: Executor | None = Field(None, description="Where cells run, such as `ray`. Default: this process.")
     withhold: tuple[OutputPath, ...] = Field((), description="More files and folders that no arm may deliver.")
     trials: int = Field(1, ge=1, le=1000, description="Attempts at each item in each arm.")
     seed: int = Field(0, ge=0, description="Fixes the order of the items.")

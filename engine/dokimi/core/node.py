@@ -1,8 +1,9 @@
 """Config nodes: strict, immutable, and aware of the file that each text came from."""
 
 import os
+from collections.abc import Generator
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
@@ -15,6 +16,10 @@ class Node(BaseModel):
         allow_inf_nan=False,
         protected_namespaces=(),
     )
+
+    def __iter__(self) -> Generator[tuple[str, Any]]:
+        """The fields alone: pydantic would add the value of each public `cached_property`."""
+        return ((name, getattr(self, name)) for name in type(self).model_fields)
 
 
 class Located(str):

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Protocol
 
 import orjson
@@ -14,6 +15,7 @@ import orjson
 from dokimi.core.cell import Cell
 from dokimi.core.context import Context
 from dokimi.core.errors import Failure
+from dokimi.core.executor import machines
 from dokimi.core.files import MIB, File, digest_files
 from dokimi.core.plugin import Plugin
 from dokimi.core.record import Attempt
@@ -212,6 +214,11 @@ class Sandbox(Plugin):
     """A kind of place in which to run commands."""
 
     group = "sandbox"
+
+    async def ready_everywhere(self, environments: Sequence[Environment]) -> list[str]:
+        """`ready`, on each machine that will run cells."""
+        found = await machines().each(partial(self.ready, environments))
+        return list(dict.fromkeys(warning for warnings in found for warning in warnings))
 
     async def ready(self, environments: Sequence[Environment]) -> Sequence[str]:
         """Warnings about these environments, before a run. Raises `BadInput` if the sandbox cannot be used."""

@@ -38,6 +38,7 @@ class Harbor(Harness):
     """One of Harbor's agents on Harbor tasks. Harbor starts the container and runs the verifier."""
 
     argument = "agent"
+    portable = False
     operational = frozenset({"program"})
 
     agent: str = Field(min_length=1, description="Harbor's name for the agent, such as terminus-2 or gemini-cli.")

@@ -24,6 +24,7 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
         *_notes(plan.suite_outlines),
         f"Judge: {plan.judge.label}",
         *_notes(plan.judge_outlines),
+        *(experiment.executor.outline().notes if experiment.executor else ()),
     ]
     if plan.pairs and plan.design == "paired":
         pairs = ", ".join(f"{arm} against {against}" for arm, against in plan.pairs)

@@ -11,6 +11,7 @@ from dokimi.core.cell import Cell
 from dokimi.core.chat import Reply, Request, Usage
 from dokimi.core.context import Context
 from dokimi.core.contracts import Judge, Model
+from dokimi.core.executor import machines
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt, read_usage
@@ -109,7 +110,7 @@ async def make_attempt(arm: PlannedArm, cell: LiveCell) -> Attempt:
     context = for_item(arm.context, cell.item)
     for change in arm.changes:
         context = await change.apply(cell.item, context)
-    attempt = await context.harness.attempt(context, cell)
+    attempt = await machines().attempt(context, cell)
     text = attempt.text
     for step in context.post:
         text = step(text)
@@ -136,7 +137,7 @@ async def grade_unit(unit: Unit, judge: Judge, cell: LiveCell, store: Store, run
     cell.begin_steps(scope, run)
     perishable = unit.perishable()
     try:
-        grades = await judge.grade_together(attempts, cell)
+        grades = await machines().grade(judge, attempts, cell)
     except BaseException:
         for slot in perishable:
             # Another try must start with the attempt. The record keeps this one, for the report.

@@ -142,6 +142,8 @@ def make_plan(experiment: Experiment) -> Plan:
             arms[name] = arm = arm.bind(name, arms)
             one = plan_arm(experiment, name, (arm, *experiment.every_arm), harness)
             one.context.harness.check(items)
+        if experiment.executor:
+            experiment.executor.check(one.context.harness)
         # Identical arms get independent samples, or an A/A test would show no noise.
         planned[name] = replace(one, key=digest([one.key, twins[one.key]]))
         twins[one.key] += 1

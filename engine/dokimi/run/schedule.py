@@ -1,13 +1,12 @@
 """Works through a plan's cells, in passes: what the instrument failed at is tried again while other cells succeed."""
 
 import asyncio
-import logging
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from dokimi.core.chat import Usage
-from dokimi.core.errors import BadInput, Failure, Halt
+from dokimi.core.errors import Failure, Halt, Lost, as_failure
+from dokimi.core.executor import machines
 from dokimi.core.record import Missing
 from dokimi.core.result import Stop
 from dokimi.run.calls import Calls
@@ -31,6 +30,7 @@ class Scheduler:
         self._streaks: defaultdict[str, dict[str, Failure]] = defaultdict(dict)
         self._done = self._total = 0
         self._put_off: Failure | None = None
+        self._lost = False
         self._workers: list[asyncio.Task[None]] = []
         self.warnings: list[str] = []
         self.stopped: Stop | None = None
@@ -53,7 +53,7 @@ class Scheduler:
                 break
             before = self._done
             await self._pass(pending)
-            progressed = self._done > before
+            progressed = self._done > before or self._lost
         self._explain([unit for unit in units if not unit.graded])
 
     async def _pass(self, units: list[Unit]) -> None:
@@ -62,8 +62,9 @@ class Scheduler:
             units.sort(key=lambda unit: unit.slots[0].arm.name)
         units.sort(key=lambda unit: unit.tries)
         self._streaks.clear()
-        self._put_off = None
+        self._put_off, self._lost = None, False
         suited = min((outline.parallel for outline in outlines if outline.parallel), default=OPEN_CELLS)
+        suited = max(suited, min(suited * machines().count, OPEN_CELLS))
         queue = enumerate(units)
         count = min(len(units), self._plan.experiment.concurrency or suited)
         self._workers = [asyncio.create_task(self._work(queue)) for _ in range(count)]
@@ -100,9 +101,12 @@ class Scheduler:
             self._calls.halt(halt)
             _mark(unit, halt, cell.take_usage())
         except Exception as error:
-            failure = _as_failure(error)
+            failure = as_failure(error)
             unit.tries = unit.tries + 1 if failure.retry else MAX_TRIES
-            self._streaks[unit.slots[0].arm.name][unit.item.id] = failure
+            if isinstance(failure, Lost):
+                self._lost = True
+            else:
+                self._streaks[unit.slots[0].arm.name][unit.item.id] = failure
             _mark(unit, failure, cell.take_usage())
         else:
             self._streaks.pop(unit.slots[0].arm.name, None)
@@ -113,7 +117,7 @@ class Scheduler:
         try:
             await cell.stack.aclose()
         except Exception as error:
-            self.warnings.append(f"Cleaning up after {unit.item.id} failed ({_as_failure(error)}).")
+            self.warnings.append(f"Cleaning up after {unit.item.id} failed ({as_failure(error)}).")
 
     def _tripped(self, unit: Unit) -> bool:
         streak = self._streaks[unit.slots[0].arm.name]
@@ -140,13 +144,3 @@ def _mark(unit: Unit, error: Failure | Halt, usage: Usage) -> None:
         earlier = slot.record.missing
         slot.record.missing = Missing(error.cause, error.detail, earlier.usage + usage if earlier else usage)
         usage = Usage()
-
-
-def _as_failure(error: Exception) -> Failure:
-    if isinstance(error, Failure):
-        return error
-    if isinstance(error, BadInput):
-        return Failure("bad_content", str(error), retry=False)
-    logging.getLogger("dokimi").debug("A plugin raised an error.", exc_info=error)
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return Failure("plugin_error", f"{error!r} at {frame.filename}:{frame.lineno}", retry=False)

@@ -13,6 +13,7 @@ from typing import Any
 from dokimi.core.cell import Asker
 from dokimi.core.contracts import Harness
 from dokimi.core.errors import BadInput, Halt
+from dokimi.core.executor import working_on
 from dokimi.core.experiment import Settings
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
@@ -46,6 +47,11 @@ class Session:
             cancel()
 
     async def run(self, plan: Plan, sweep: Sweep | None = None) -> Run:
+        harnesses = [context.harness for context in plan.contexts.values()]
+        async with working_on(plan.experiment.executor, [plan.experiment.suite, *harnesses]):
+            return await self._run(plan, sweep)
+
+    async def _run(self, plan: Plan, sweep: Sweep | None) -> Run:
         started, spent = time.monotonic(), self.calls.spent
         if plan.experiment.suite.unmade():
             check_ready(plan, make_units(plan))

@@ -147,7 +147,9 @@ class Explore(Suite):
         return filter(None, [_unresolved(items)])
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
-        return Screening(warnings=tuple(await self.sandbox.ready([self._environment]) if self.sandbox else ()))
+        return Screening(
+            warnings=tuple(await self.sandbox.ready_everywhere([self._environment]) if self.sandbox else ())
+        )
 
     def summarize(self, items: Sequence[Item], records: Sequence[Record]) -> Iterable[Table]:
         def figure(cells: Sequence[Record], metric: str) -> object:

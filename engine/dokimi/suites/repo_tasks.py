@@ -164,7 +164,7 @@ class RepoTasks(Suite):
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
         stages, left_out = self._found
-        warnings = await self.sandbox.ready([stage.environment for stage in stages.values()])
+        warnings = await self.sandbox.ready_everywhere([stage.environment for stage in stages.values()])
         paid = not all(context.harness.free for context in arms.values())
         checked = await self_check(items, probe) if paid and self.precheck else Screening()
         return Screening({**left_out, **checked.excluded}, (*warnings, *checked.warnings))

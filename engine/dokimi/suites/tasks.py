@@ -194,7 +194,7 @@ class Tasks(Suite):
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
         places = [one for item in items for one in variables.environments(stage_of(item).task)]
-        warnings = await self.sandbox.ready(places)
+        warnings = await self.sandbox.ready_everywhere(places)
         paid = not all(context.harness.free for context in arms.values())
         checked = await validate(items, arms, probe) if paid and self.precheck else Screening()
         excluded = {**self._found.left_out, **checked.excluded}

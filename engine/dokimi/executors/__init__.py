@@ -1,0 +1,1 @@
+"""Executors: where cells run. Each public module is one kind."""

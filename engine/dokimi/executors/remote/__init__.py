@@ -1,0 +1,1 @@
+"""Cells on other machines, over any transport that carries bytes in order."""
