@@ -108,7 +108,7 @@ def test_the_check_is_not_scored_on_the_samples_that_chose_the_version(novelty, 
 def test_a_model_that_gets_nothing_right_proves_nothing(novelty, provider):
     provider.script = lambda request: script(request) if "judge" in request["model"] else "No idea."
     found = novelty("kiwi")
-    assert (found["check"]["verdict"], found["check"]["comparison"]["verdict"]) == ("floor", "no_effect")
+    assert (found["check"]["verdict"], found["check"]["comparison"]["verdict"]) == ("floor", "inconclusive")
 
 
 def test_few_atoms_cannot_show_no_worse_and_no_sample_is_shared(novelty, dokimi, provider):

@@ -88,3 +88,11 @@ def test_the_items_needed_would_settle_it_and_a_quarter_of_them_would_not(patter
     needed = one(pattern).items_needed
     assert one(np.resize(pattern, needed)).verdict != "inconclusive"
     assert one(np.resize(pattern, needed // 4)).verdict == "inconclusive"
+
+
+def test_two_arms_at_zero_are_no_evidence_of_no_effect():
+    ties = [Contrast(np.zeros(200), arm_mean=mean, against_mean=mean) for mean in (0, 40, None)]
+    assert [(tie.verdict, tie.items_needed) for tie in decide(ties)] == [
+        ("inconclusive", None),
+        *[("no_effect", None)] * 2,
+    ]

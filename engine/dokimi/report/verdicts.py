@@ -60,7 +60,7 @@ def _pairs(c: Comparison) -> Iterator[str]:
 
 
 def _advice(c: Comparison, result: Result) -> Iterator[str]:
-    from dokimi.stats.verdicts import too_little_seen
+    from dokimi.stats.verdicts import nothing_scored, too_little_seen
 
     causes: Counter[str] = Counter()
     for name in (c.against, c.arm):
@@ -80,6 +80,8 @@ def _advice(c: Comparison, result: Result) -> Iterator[str]:
             f"The model saw the artifact on {c.reached_share:.0%} of the items, too few to test its content. "
             "Improve its description or its match with the questions, or give it to the model outright."
         )
+    elif c.verdict == "inconclusive" and nothing_scored(c):
+        yield "Neither arm scored at all, which is no evidence that they are alike. Read some answers and their grades."
     elif c.verdict == "inconclusive":
         needed = (
             f"About {c.items_needed:,} items in all, if they go like these, should"

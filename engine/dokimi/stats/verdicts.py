@@ -115,7 +115,7 @@ def decide(
             result.ci_bounds = min(result.ci[0], filled[0].ci[0]), max(result.ci[1], filled[1].ci[1])
         if too_few or (verdict != "inconclusive" and any(each.verdict != verdict for each in filled)):
             verdict = "incomplete"
-        unseen = too_little_seen(contrast.reached_share, margin)
+        unseen = too_little_seen(contrast.reached_share, margin) or nothing_scored(result)
         if verdict == "inconclusive" and not unseen:
             result.items_needed = items_needed(sample, contrast.limit, margin, corrected.level)
         if verdict == "no_effect" and (unseen or contrast.unsure_share > MOST_LOST):
@@ -131,6 +131,11 @@ def decide(
 def too_little_seen(reached_share: float, margin: float) -> bool:
     """Whether even perfect content would have stayed within the margin, so that a tie says nothing about it."""
     return reached_share < 1 and 100 * reached_share <= margin + 1e-9
+
+
+def nothing_scored(comparison: Comparison) -> bool:
+    """Two arms at zero tie whatever the artifact is worth: a broken grader gives just that."""
+    return comparison.arm_mean == comparison.against_mean == 0
 
 
 def may_stop(
