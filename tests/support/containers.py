@@ -1,6 +1,7 @@
 """A real Docker engine for tests, which skip with the reason where none answers."""
 
 import os
+import time
 from functools import cache
 
 import pytest
@@ -29,6 +30,14 @@ def engine(dokimi):
         pytest.skip(client)
     dokimi.env |= {name: value for name, value in os.environ.items() if name.startswith("DOCKER_")}
     return client
+
+
+def eventually(condition, seconds=60):
+    """The condition's first true value, or its last one."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return value
 
 
 def containers_of(client, pid):

@@ -45,6 +45,19 @@ def test_benchflow_keeps_its_verifier_apart_and_names_a_scene_before_other_fault
         read_task(write("bare", {"task.md": "---\nscenes: [{name: a}]\n---\nTalk."}))
 
 
+@pytest.mark.parametrize(
+    ("table", "runs"),
+    [
+        ("{strategies: {a: {type: script, command: ./test.sh}, b: {type: llm-judge}}}", True),
+        ("{default_strategy: b, strategies: {a: {type: script, command: ./test.sh}, b: {type: llm-judge}}}", False),
+        ("{strategies: {a: {type: script, command: python3 strict.py}}}", False),
+    ],
+)
+def test_test_sh_never_stands_in_for_the_strategy_that_a_task_chose(table, runs):
+    task = read_task(write(benchflow("t"), {"verifier/verifier.md": f"---\nverifier: {table}\n---\n"}))
+    assert task.unsupported == (() if runs else ("a verifier strategy other than the script test.sh",))
+
+
 def test_a_reward_out_of_range_names_the_way_out(local):
     harbor("tasks/t", check="""echo '{"right": 1, "seconds": 12}' > /logs/verifier/reward.json""")
     detail = local("harness=oracle").records[0].missing.detail
@@ -189,6 +202,11 @@ def test_omk_compares_its_two_variants(local):
 def test_deleting_or_breaking_the_output_is_a_failure(local, agent, label):
     omk("tasks/t")
     assert {(record.score, record.grade.label) for record in local(agent=agent).records} == {(0, label)}
+
+
+def test_the_agent_that_an_omk_task_asks_for_is_named():
+    task = read_task(omk("t", execution={"runtimeKind": "codex", "model": "m", "effort": "high", "timeoutMs": 9}))
+    assert "harness=codex model=gpt model.name=openai/m harness.effort=high" in task.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["../x", "a/.env.local", "KEY.PEM", "*.js", "/etc/passwd", "link"])

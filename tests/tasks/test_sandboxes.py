@@ -1,5 +1,6 @@
 import asyncio
 import os
+from uuid import uuid4
 
 import pytest
 
@@ -7,7 +8,7 @@ from dokimi.core.errors import Failure
 from dokimi.core.files import File
 from dokimi.core.resources import resources
 from dokimi.core.workspace import Environment, Image, Sandbox, Secrets, TooLarge
-from support.containers import IMAGE, containers_of
+from support.containers import IMAGE, containers_of, eventually
 
 ENVIRONMENT = Environment(image=Image(name=IMAGE), workdir="/app", folders=("/logs/verifier",))
 
@@ -122,6 +123,16 @@ def test_a_failed_build_names_the_fix_and_shows_its_last_lines(engine):
     with pytest.raises(Failure, match=r"suite\.sandbox\.network=host") as caught:
         inside(Sandbox.build({"kind": "docker", "network": "none"}), None, Environment(image=Image(context=context)))
     assert caught.value.detail.endswith("code: 9\n1197\n1198\n1199\n1200")
+
+
+@pytest.mark.parametrize("step", ["sleep 99", "while sleep 0.1; do echo on; done"])
+def test_a_build_that_runs_out_of_time_is_ended(engine, step):
+    step += f" # {uuid4()}"
+    image = Image(context=(File("Dockerfile", f"FROM {IMAGE}\nRUN {step}\n".encode()),), timeout=1)
+    with pytest.raises(Failure, match="build_timeout_sec") as caught:
+        inside(Sandbox.build("docker"), None, Environment(image=image))
+    assert caught.value.cause == "broken_image"
+    assert eventually(lambda: not any(step in one["Command"] for one in engine.api.containers(all=True)))
 
 
 def test_an_image_with_a_user_and_an_entrypoint(engine):

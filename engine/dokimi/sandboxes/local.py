@@ -39,7 +39,10 @@ class Local(Sandbox):
     """
 
     def outline(self) -> Outline:
-        warning = "The local sandbox isolates nothing: commands can read your files, answer keys included."
+        warning = (
+            "The local sandbox isolates nothing: commands can read your files, answer keys included. "
+            "Of a task's limits it holds only time, and not CPU, memory or network."
+        )
         commands = ("the agent's and the verifier's commands",)
         return Outline(warnings=(warning,), commands=commands, parallel=os.cpu_count())
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dokimi.content.frontmatter import parse_page
 from dokimi.content.tasks.harbor import read_harbor, read_layout
-from dokimi.content.tasks.reading import read_prompt
+from dokimi.content.tasks.reading import Table, checked, read_prompt
 from dokimi.content.tasks.task import Task
 from dokimi.core.errors import BadInput
 from dokimi.core.files import read_text
@@ -14,6 +14,7 @@ from dokimi.core.files import read_text
 _HEADINGS = r"##[ \t]+(prompt|role:[^\n]+?|scene:[^\n]+?|user-persona)[ \t]*$"
 _SECTION = re.compile(f"^{_HEADINGS}", re.MULTILINE | re.IGNORECASE)
 _ESCAPE = re.compile(rf"^\\(?={_HEADINGS})", re.MULTILINE | re.IGNORECASE)
+_TEST_SH = re.compile(r"(?:(?:ba)?sh +)?(?:\./|/verifier/)?test\.sh")
 _BEYOND = {
     "agents": "a multi-agent scene",
     "scenes": "a multi-agent scene",
@@ -53,13 +54,25 @@ def read_benchflow(file: Path) -> Task:
         if unsupported:  # Mending the other fault would not make it run.
             raise BadInput(file, f"not supported: it needs {' and '.join(dict.fromkeys(unsupported))}.") from error
         raise
-    if not all(step.verifier.command for step in task.steps) or _is_judged(folder / "verifier/verifier.md"):
-        unsupported += [] if task.unsupported else ["a verifier strategy other than a script"]
+    if not all(step.verifier.command for step in task.steps) or not _runs_test_sh(folder / "verifier/verifier.md"):
+        unsupported += [] if task.unsupported else ["a verifier strategy other than the script test.sh"]
     needs = tuple(dict.fromkeys((*task.unsupported, *unsupported)))
     return replace(task, format="benchflow", unsupported=needs, warnings=(*page.warnings, *task.warnings))
 
 
-def _is_judged(file: Path) -> bool:
-    """Whether verifier.md names strategies, none of which is the script."""
-    header = str(parse_page(read_text(file), file).fields) if file.is_file() else ""
-    return "'script'" not in header and bool(re.search("llm-judge|reward-kit|agent-judge|ors-episode", header))
+class _Strategy(Table):
+    type: str = "script"
+    command: str = "./test.sh"
+
+
+class _Strategies(Table):
+    default_strategy: str | None = None
+    strategies: dict[str, _Strategy] = {}
+
+
+def _runs_test_sh(file: Path) -> bool:
+    """Whether the strategy that verifier.md chooses, by default its first, is the plain script."""
+    fields = parse_page(read_text(file), file).fields if file.is_file() else {}
+    table = checked(_Strategies, fields.get("verifier") or {}, file)
+    chosen = table.strategies.get(table.default_strategy or next(iter(table.strategies), ""), _Strategy())
+    return chosen.type == "script" and bool(_TEST_SH.fullmatch(chosen.command.strip()))

@@ -132,13 +132,18 @@ def read_omk(file: Path) -> Task:
         artifacts=tuple(map(Artifact, artifacts.files)),
         required=tuple(artifacts.files),
     )
-    agent = None
+    agent, warnings = None, []
     if execution.runtime_kind == "fixture":
         if not execution.script:
             raise BadInput(file, "execution.script", "a fixture needs a script. Name it.")
         script = _source(folder, execution.script)
         command = shlex.join(["node", f"{SCRATCH}/{script.name}"])
         agent = Program(command=command, files=read_files(script.parent, [script]))
+    else:
+        model = execution.model and f"openai/{execution.model}"
+        words = {"harness": "codex", "model": "gpt", "model.name": model, "harness.effort": execution.effort}
+        own = " ".join(f"{key}={value}" for key, value in words.items() if value)
+        warnings.append(f"{file}: its agent is not started for you. To use it, set {own} suite.network=public.")
     return Task(
         name=definition.task_id,
         path=folder,
@@ -147,6 +152,7 @@ def read_omk(file: Path) -> Task:
         steps=(step,),
         max_bytes=artifacts.max_bytes,
         hidden=tuple(folder / acceptance.root / name for name in acceptance.files),
+        warnings=tuple(warnings),
         knowledge={
             name: read_text(_source(folder, getattr(definition.variants, name))) for name in _Variants.model_fields
         },

@@ -10,13 +10,14 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import docker
 from docker.errors import DockerException, NotFound
 from docker.utils.build import PatternMatcher
+from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from dokimi.core.errors import Failure
 from dokimi.core.files import File
@@ -28,6 +29,8 @@ T = TypeVar("T")
 
 OWNER = "dokimi.owner"
 LOG_LINES = 4
+_ERRORS = (DockerException, OSError, HTTPError)
+"""The SDK reads streams below `requests`, where errors are urllib3's own."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -39,7 +42,7 @@ async def call(function: Callable[..., T], *args: Any, **options: Any) -> T:
     def work() -> None:
         try:
             future.set_result(function(*args, **options))
-        except (DockerException, OSError) as error:
+        except _ERRORS as error:
             future.set_exception(Failure("sandbox_error", f"Docker: {getattr(error, 'explanation', None) or error}"))
         except Exception as error:
             future.set_exception(error)
@@ -95,11 +98,13 @@ class Engine:
         with suppress(NotFound):
             return dict(self.api.inspect_image(name))
         try:
-            self._follow(
-                self.api.pull(name, stream=True, decode=True) if image.name else self._build(name, image, network),
-                image.timeout,
-            )
-        except (DockerException, OSError) as error:
+            events = self.api.pull(name, stream=True, decode=True) if image.name else self._build(name, image, network)
+            with closing(events):  # The engine builds on for as long as anyone listens.
+                self._follow(events, image.timeout)
+        except (TimeoutError, ReadTimeoutError) as error:
+            detail = f"The image was not ready after {image.timeout:g} s. Raise the task's build_timeout_sec."
+            raise Failure("broken_image", detail, retry=False) from error
+        except _ERRORS as error:
             if image.name:
                 what = f"{name} could not be pulled. Load it into the engine, or name another with suite.image"
             elif network == "none":
@@ -134,7 +139,7 @@ class Engine:
             if "error" in event:
                 raise DockerException("\n".join((event["error"], *log)))
             if time.monotonic() > deadline:
-                raise DockerException(f"it took more than {timeout:g} s.")
+                raise TimeoutError
 
 
 def _unignored(image: Image) -> list[File]:

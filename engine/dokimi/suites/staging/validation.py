@@ -19,9 +19,11 @@ def stage_of(item: Item) -> TaskStage:
 async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
     solvable = [item for item in items if stage_of(item).task.has_oracle]
     excluded: dict[str, str] = {}
+    stripped = {item.id for item in solvable if stage_of(item).task.skills}
     for record in await probe(solvable, Harness.build("oracle")) if solvable else ():
         if record.score != 100:
-            excluded[record.item] = f"broken: its own solution {fate(record)}"
+            without = ", run without the task's skills," * (record.item in stripped)
+            excluded[record.item] = f"broken: its own solution{without} {fate(record)}"
 
     delivered = {skill.name for context in arms.values() for skill in context.skills}
     rest = {item.id: item for item in items if item.id not in excluded}
