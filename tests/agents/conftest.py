@@ -1,6 +1,7 @@
 import pytest
 
 from support.agents import KEY, installed
+from support.warm import dokimi  # noqa: F401
 
 MODELS = {"claude_code": ("haiku", "ANTHROPIC"), "codex": ("gpt", "OPENAI")}
 
@@ -11,7 +12,7 @@ def kind(request):
 
 
 @pytest.fixture
-def cli(kind, dokimi, provider):
+def cli(kind, dokimi, provider):  # noqa: F811
     """The overrides that run this real CLI against the loopback provider, with a dummy key."""
     preset, service = MODELS[kind]
     dokimi.env |= {f"{service}_API_KEY": KEY, f"{service}_BASE_URL": provider.url}

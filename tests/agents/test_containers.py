@@ -4,13 +4,12 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from support.agents import KEY, installed, load, offers, results, shell, skill, streamed
-from support.containers import IMAGE
+from support.containers import IMAGE, eventually
 
 ARM = "+arms.skill=skill:kiwi"
 TEST = "if grep -q 7431 /app/port; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n"
@@ -136,9 +135,8 @@ def test_an_interruption_leaves_none_of_harbors_containers(dokimi, engine, harbo
     def containers(**options):
         return engine.api.containers(filters={"label": f"test={dokimi.folder}"}, **options)
 
-    process, deadline = dokimi.start(*harbor, "harness.agent=oracle"), time.monotonic() + 120
-    while not (seen := containers()) and process.poll() is None and time.monotonic() < deadline:
-        time.sleep(0.2)
+    process = dokimi.start(*harbor, "harness.agent=oracle")
+    seen = eventually(lambda: process.poll() is not None or containers(), 120) and process.poll() is None
     process.send_signal(signal.SIGINT)
     output = process.communicate(timeout=120)
     assert seen, output

@@ -40,14 +40,18 @@ class Dokimi:
 
     def __call__(self, *args, env=None, timeout=300):
         """Run any verb."""
+        status, stdout, stderr = self._finish(args, env, timeout)
+        assert "Traceback" not in stderr, stderr
+        out = next((str(arg)[4:] for arg in args if str(arg).startswith("out=")), "")
+        return Finished(status, stdout, stderr, self.folder / out)
+
+    def _finish(self, args, env, timeout):
         process = self.start(*args, env=env)
         try:
             stdout, stderr = process.communicate(timeout=timeout)
         finally:
             process.kill()
-        assert "Traceback" not in stderr, stderr
-        out = next((str(arg)[4:] for arg in args if str(arg).startswith("out=")), "")
-        return Finished(process.returncode, stdout, stderr, self.folder / out)
+        return process.returncode, stdout, stderr
 
     def run(self, *args, status=0, **options):
         """Run an experiment into a new folder, and check the exit status."""

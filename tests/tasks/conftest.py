@@ -3,6 +3,7 @@ import pytest
 from dokimi.config.build import load
 from dokimi.run.plan import make_plan
 from support.tasks import SKILL, run_plan, write
+from support.warm import dokimi  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

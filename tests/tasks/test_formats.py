@@ -191,6 +191,22 @@ def test_omk_compares_its_two_variants(local):
 
 
 @needs_node
+def test_omk_runs_in_containers_that_hold_only_the_listed_files(engine, run):
+    image = "dokimi-test-node"  # It stands in for node:22-slim, which not every engine can pull.
+    if not engine.images.list(image):
+        context = write("node", {"Dockerfile": f"FROM {IMAGE}\nCOPY node /usr/local/bin/\n"})
+        if Path(shutil.copy(shutil.which("node"), context)).read_bytes()[:4] != b"\x7fELF":
+            pytest.skip("this machine's Node is no Linux program")
+        engine.images.build(path=str(context), tag=image, rm=True)
+    path = omk("tasks/t", files={"snapshot/unlisted": ""})
+    with (path / "fixture.mjs").open("a") as fixture:
+        fixture.write("console.log(fs.readdirSync('.').join(), fs.existsSync('/acceptance'));")
+    done = run(f"suite.image={image}", "suite.precheck=false")
+    assert scores(done) == {("port", "control"): 0, ("port", "treatment"): 100}
+    assert {record.attempt.text for record in done.records} == {"port.json false\n"}
+
+
+@needs_node
 @pytest.mark.parametrize(
     ("agent", "label"),
     [

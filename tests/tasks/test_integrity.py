@@ -1,6 +1,5 @@
 import json
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from dokimi.core.errors import BadInput
 from dokimi.suites.staging.figures import pass_all, pass_at
 from support.command import ROOT
-from support.containers import IMAGE, containers_of
+from support.containers import IMAGE, containers_of, eventually
 from support.provider import completion, text_of
 from support.tasks import CHECK, SKILL, SOLVE, floom, harbor, write
 
@@ -42,12 +41,12 @@ def test_no_arm_reaches_an_answer_key(engine, run):
     assert texts == {("baseline", ""), ("skill", "The port is 7431.\n")}
 
 
-@pytest.mark.parametrize(("left", "written"), [("reward.json", "reward.txt"), ("reward.txt", "reward.json")])
-def test_rewards_and_processes_that_the_agent_leaves_count_for_nothing(engine, run, left, written):
-    harbor("tasks/t", check=f"echo 0 > /logs/verifier/{written}; sleep 0.3")
-    forge = f"while :; do echo 1 > /logs/verifier/{left}; echo 1 > /logs/verifier/{written}; sleep 0.01; done"
+def test_rewards_and_processes_that_the_agent_leaves_count_for_nothing(engine, run):
+    for end in ("json", "txt"):
+        harbor(f"tasks/{end}", check=f"echo 0 > /logs/verifier/reward.{end}; sleep 0.3")
+    forge = "while :; do echo 1 > /logs/verifier/reward.json; echo 1 > /logs/verifier/reward.txt; sleep 0.01; done"
     agent = f"setsid sh -c '{forge}' >/dev/null 2>&1 & sleep 0.1"
-    assert run(UNCHECKED, agent=agent).records[0].score == 0
+    assert [record.score for record in run(UNCHECKED, agent=agent).records] == [0, 0]
 
 
 def test_a_module_planted_beside_a_floom_verifier_is_not_imported(local):
@@ -175,10 +174,8 @@ def test_no_container_outlives_an_interruption_or_the_run_after_a_kill(engine, d
     words = ["suite=tasks", "suite.path=tasks", "harness=oracle"]
 
     def started():
-        process, deadline = dokimi.start(*words), time.monotonic() + 60
-        while not containers_of(engine, process.pid) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        assert containers_of(engine, process.pid)
+        process = dokimi.start(*words)
+        assert eventually(lambda: containers_of(engine, process.pid))
         return process
 
     killed = started()
@@ -188,7 +185,9 @@ def test_no_container_outlives_an_interruption_or_the_run_after_a_kill(engine, d
     interrupted.send_signal(signal.SIGINT)
     interrupted.communicate(timeout=60)
     assert interrupted.returncode == 3
-    assert containers_of(engine, killed.pid) == containers_of(engine, interrupted.pid) == []
+    assert not containers_of(engine, interrupted.pid)
+    # Another test's run may have begun the removal first.
+    assert eventually(lambda: not containers_of(engine, killed.pid))
 
 
 def test_the_agent_works_through_a_shell_and_can_read_its_skill(engine, run, provider):
