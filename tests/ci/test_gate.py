@@ -8,10 +8,12 @@ from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Budget
 from dokimi.core.gate import Gate
 from dokimi.core.result import Stop
+from dokimi.report import ci, markdown
 from dokimi.run import purse
 from dokimi.run.analysis import recompute
 from dokimi.studies.gate import gated
 from support import runs, world
+from support.provider import completion
 from support.runs import comparison
 
 CENSUS = {"verdict": None, "ci": None, "p": None, "p_adjusted": None}
@@ -78,6 +80,23 @@ def test_an_early_stop_does_not_decide_a_gate_that_is_still_open(here, dokimi, p
     assert here(*words, "out=c").result["items"] < here(*words, "gate.margin=2", "out=d").result["items"]
 
 
+def test_a_gate_fails_where_much_of_the_suite_was_left_out():
+    one, two = (gated(runs.run(excluded=dict.fromkeys(names, "broken")), Gate(helps=True)) for names in ("a", "ab"))
+    assert (one.result.exit_status, two.result.exit_status) == (0, 1)
+    assert "2 of 12 items" in two.result.gate.checks[0].detail
+    assert "Left out before the run: a." in markdown.render("", ci.pull_request(one.result))
+
+
+def test_stored_attempts_are_held_to_a_cost_gate_at_todays_price(here, dokimi, provider):
+    provider.script = lambda request: completion("A port.", usage=(1100 if world.MARK in str(request) else 100, 0))
+    words = [*world.write(dokimi), *provider.model(), "gate.max_added_usd=5"]
+    assert "Give the model a price" in here(*words, "out=a", status=1).text
+    assert "add $1.00" in here(*words, "+model.price={input:1,output:0}", "out=b").text
+    assert "add $10.00" in here(*words, "+model.price={input:10,output:0}", "out=c", status=1).text
+    assert len(provider.requests) == 40
+    assert "very same stored cells" in here("compare", "b", "c").text
+
+
 def test_controls_and_the_baseline_are_not_on_trial():
     gate = Gate(helps=True)
     assert gate.held(["main", "baseline", "pr"], [("baseline", "main"), ("pr", "main")]) == ["pr"]
@@ -124,3 +143,11 @@ def test_a_purse_counts_what_others_hold_and_does_not_wait_for_ever(tmp_path, mo
     assert other.admit(0.6, 0) and not one.admit(0.6, 0) and one.shortfall(0.8)
     monkeypatch.setattr(purse, "STALE_SECONDS", -1)
     assert "never ended" in one.shortfall(0.6).detail
+
+
+def test_no_job_starts_an_agent_on_dollars_that_another_job_has_spent(tmp_path):
+    one, other = (purse.Purse(Budget(usd=1), tmp_path / "balance") for _ in range(2))
+    assert not other.used_up()
+    one.charge(Usage(9, cost_usd=1.2))
+    assert other.used_up()
+    assert purse.Purse(Budget(usd=0), tmp_path / "empty").used_up()

@@ -7,6 +7,7 @@ import pytest
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt
 from dokimi.report.folder import write_run
+from dokimi.studies.compare import pair_runs
 from support import runs, world
 
 
@@ -101,6 +102,13 @@ def test_compare_pairs_two_runs_and_refuses_unlike_ones(here, dokimi, provider, 
     edit(dokimi.folder / "questions.json", "service 3 use?", "service 3 use now?")
     here(*words, "out=c")
     assert "different question sets, which differ in q3" in here("compare", "a", "c", status=2).text
+
+
+def test_compared_effects_rest_on_the_same_items():
+    a = runs.run(runs.records([0] * 20, [100, 100] + [0] * 18))
+    b = runs.run(runs.records([0] * 20, [None] + [100] * 19))
+    (effect,) = pair_runs(a, b).effects
+    assert (effect.arm_mean, effect.against_mean, effect.delta) == pytest.approx((100, 100 / 19, 1800 / 19))
 
 
 def test_exported_text_stays_text(here, dokimi):

@@ -13,6 +13,9 @@ from dokimi.stats.looks import look_of
 from dokimi.stats.sample import Floats, Ints
 from dokimi.stats.verdicts import Contrast, decide
 
+SAME_LENGTH = 0.01
+"""Lengths within 2% sway no judge. A slope fitted to them shows only that right answers are a little longer."""
+
 
 def _paired(
     records: Sequence[Record], comparison: Comparison, value: Callable[[Record], float | None]
@@ -48,8 +51,9 @@ def length_adjusted(result: Result, records: Sequence[Record]) -> Iterator[Table
         ours, theirs, clusters = _paired(records, c, lambda record: record.score)
         mine, other, _ = _paired(records, c, _length)
         longer = (mine - other) / np.maximum(mine + other, 1)
+        differ = np.abs(longer).max() > SAME_LENGTH
         raw, name = Figure(value=c.delta, ci=c.ci), f"{c.arm} vs {c.against}"
-        adjusted = at_equal_length(ours - theirs, longer, clusters, level) if longer.any() else raw
+        adjusted = at_equal_length(ours - theirs, longer, clusters, level) if differ else raw
         rows.append([name, f"{mine.mean():,.0f} vs {other.mean():,.0f}", raw, adjusted])
         if c.verdict == "helps" and longer.mean() > 0 and adjusted.ci and adjusted.ci[1] < (c.delta or 0) / 2:
             yield (

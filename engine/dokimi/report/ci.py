@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from dokimi.core.errors import some
 from dokimi.core.result import Comparison, GateResult, Result
 from dokimi.report import numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, from_table
@@ -40,6 +41,12 @@ def models(c: Comparison) -> str:
     return f"{c.model} vs {c.against_model}" if c.against_model else c.model
 
 
+def warnings(result: Result) -> list[str]:
+    """For a summary, which has no section for what was left out."""
+    left_out = f"Left out before the run: {some(result.excluded)}. The run's report says why."
+    return [*result.warnings, *[left_out] * bool(result.excluded)]
+
+
 def pull_request(result: Result) -> Iterator[Block]:
     yield from gate(result.gate)
     yield Heading("Results")
@@ -52,8 +59,8 @@ def pull_request(result: Result) -> Iterator[Block]:
         scores = [[name, arm.subject, numbers.score(arm.mean)] for name, arm in result.arms.items()]
         yield Grid(["Arm", "Model", "Score"], scores, [2])
         yield from (block for table in result.tables for block in from_table(table))
-    if result.warnings:
-        yield Bullets([line(warning, 300) for warning in result.warnings], "warning")
+    if cautions := warnings(result):
+        yield Bullets([line(warning, 300) for warning in cautions], "warning")
     missing = numbers.counted(sum(arm.missing for arm in result.arms.values()), "cell")
     spent = f"{numbers.counted(result.calls, 'call')} (cost {numbers.dollars(result.cost_usd)})"
     yield Paragraph(f"{numbers.counted(result.items, 'item')}, {missing} missing, {spent}. Judge: {result.judge}.")

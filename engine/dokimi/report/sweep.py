@@ -63,8 +63,9 @@ def _stops(jobs: Sequence[Job]) -> Iterator[Block]:
     if early := [(job, job.looks) for job in jobs if job.looks and job.looks.cells_skipped]:
         stops = "; ".join(f"{job.label} at look {looks.taken} of {len(looks.sizes)}" for job, looks in early)
         cells, calls = sum(looks.cells_skipped for _, looks in early), sum(looks.calls_saved for _, looks in early)
+        saved = counted(cells, "cell") + f", about {counted(calls, 'call')}" * bool(calls)
         yield Paragraph(
-            f"Stopped as planned: {stops}. That saved {counted(cells, 'cell')}, about {counted(calls, 'call')}. "
+            f"Stopped as planned: {stops}. That saved {saved}. "
             "A delta at an early stop tends to overstate the effect, so quote its interval."
         )
 
@@ -98,7 +99,11 @@ def _difference(difference: Difference, summary: Summary) -> str:
     if difference.p > summary.alpha:
         if all(pair.verdict == "no_effect" for pair in difference.pairs):
             return f"{setting}: no. The models' effects lie within {summary.margin:g} points of each other ({p})."
-        return f"{setting}: this sweep cannot tell ({p}). Different verdicts alone do not show different effects."
+        early = any((looks := summary.jobs[n].looks) and looks.cells_skipped for n in difference.jobs)
+        return (
+            f"{setting}: this sweep cannot tell ({p}). Different verdicts alone do not show different effects."
+            + " A job stopped early, which leaves this test fewer items: stop=all gives it the rest." * early
+        )
     gaps = []
     for pair in difference.pairs:
         if pair.verdict != "incomplete" and (pair.p_adjusted or 1) <= summary.alpha:

@@ -70,7 +70,7 @@ class Ledger:
 
     def used_up(self) -> Halt | None:
         """For work whose cost is known only afterwards."""
-        if self.budget.usd is not None and self._usd_left <= 0 and self.spent.cost_usd != 0:
+        if self._usd_left <= 0:
             return Halt("budget", f"budget.usd={self.budget.usd:g} is used up. {GO_ON}")
         return self.shortfall(0)
 

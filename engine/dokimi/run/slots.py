@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dokimi.core.contracts import Judge
 from dokimi.core.experiment import Settings
@@ -99,7 +99,8 @@ def restore(units: Sequence[Unit], store: Store, settings: Settings | None) -> N
     for key, entry, data in store.newest(list(slots), since):
         slot = slots[key]
         if not (slot.arm.live and entry.run in finished):
-            slot.attempt, slot.record.attempt, slot.record.attempt_reused = entry, Attempt.from_json(data), True
+            attempt = _repriced(Attempt.from_json(data), slot.arm)
+            slot.attempt, slot.record.attempt, slot.record.attempt_reused = entry, attempt, True
     attempted = (unit for unit in units if all(slot.attempt for slot in unit.slots))
     slots = {key: slot for unit in attempted for key, slot in zip(unit.grade_keys(), unit.slots, strict=True)}
     for key, entry, data in store.newest(list(slots)):
@@ -109,6 +110,18 @@ def restore(units: Sequence[Unit], store: Store, settings: Settings | None) -> N
     for key in stuck.keys() - {key for key, _, _ in store.newest(list(stuck))}:
         slot = stuck[key]
         slot.attempt, slot.record.attempt, slot.record.attempt_reused = None, None, False
+
+
+def _repriced(attempt: Attempt, arm: PlannedArm) -> Attempt:
+    """At today's price, or a change of price would pose as the cost of the arm that ran later.
+
+    A listed price may depend on each call's length, which the sum of several calls no longer tells.
+    """
+    model, usage = arm.context.model, attempt.usage
+    if not arm.context.harness.uses_model or not (usage.calls == 1 or getattr(model, "price", None)):
+        return attempt
+    cost = model.cost(usage)
+    return attempt if cost == usage.cost_usd else replace(attempt, usage=replace(usage, cost_usd=cost))
 
 
 def drop_drifted(units: Sequence[Unit]) -> list[str]:

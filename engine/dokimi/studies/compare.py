@@ -67,11 +67,8 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
         sampled.append((old, new) not in shared)
     scores, earlier = len(family), {(c.arm, c.against) for c in first.comparisons}
     for c in (c for c in second.comparisons if not arms and (c.arm, c.against) in earlier):
-        now, then = (describe(across.contrast([(run, c.arm)], [(run, c.against)])).delta for run in "BA")
         effect, name = across.effects("B", "A", c.arm, c.against), verdicts.name(c)
-        family.append(
-            replace(effect, arm=name, against=name, model=model(c.arm, c.arm), arm_mean=now, against_mean=then)
-        )
+        family.append(replace(effect, arm=name, against=name, model=model(c.arm, c.arm)))
         sampled.append(not shared.issuperset([(c.arm, c.arm), (c.against, c.against)]))
     if not family:
         raise BadInput("the judge's scores hold only within a run, and no effect is in both. Run the arms together.")
@@ -88,7 +85,7 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
 
 
 def _shared(a: Run, b: Run) -> set[tuple[str, str]]:
-    """The arms of A and of B that hold the same stored cells. Another judge makes them new measurements."""
+    """The arms of A and B with the same stored cells, at any price. Another judge makes them new measurements."""
     first, second = _hashes(a), _hashes(b)
     same, a_is_later = a.result == b.result, a.result.created > b.result.created
     old = {(r.arm, r.item, r.trial): r for r in a.records if r.attempt}
@@ -97,7 +94,8 @@ def _shared(a: Run, b: Run) -> set[tuple[str, str]]:
         for name in (a.result.arms if first.get("judge") == second.get("judge") else ())
         for r in b.records
         if first.get(f"arm {name}") == second.get(f"arm {r.arm}") and (then := old.get((name, r.item, r.trial)))
-        if then.attempt == r.attempt and (same or (then if a_is_later else r).attempt_reused)
+        if then.attempt and r.attempt and replace(then.attempt, usage=r.attempt.usage) == r.attempt
+        if (same or (then if a_is_later else r).attempt_reused)
     }
 
 

@@ -32,6 +32,11 @@ def checks(gate: Gate, run: Run, comparisons: Sequence[Comparison], where: str =
     if result.unfinished or any(c.verdict == "incomplete" for c in comparisons):
         why = result.stopped.cause if result.stopped else "too many cells are missing"
         yield Check(rule="complete", subject=where or result.name, passed=False, detail=f"Not finished: {why}.")
+    left_out = len(result.excluded)
+    whole = left_out + (result.looks.items_planned if result.looks else result.items)
+    if left_out > MOST_LOST * whole:
+        detail = f"{left_out:,} of {whole:,} items were left out before the run. Mend them, or select the others."
+        yield Check(rule="coverage", subject=where or result.name, passed=False, detail=detail)
     held = gate.held(result.arms, [(c.arm, c.against) for c in comparisons])
     for c in (comparison for comparison in comparisons if comparison.arm in held):
         rules = {}
@@ -56,7 +61,8 @@ def _loss(c: Comparison, margin: float) -> tuple[bool, str]:
     if c.unsure_share > MOST_LOST and c.verdict != "helps":
         return False, f"The judge could not tell on {c.unsure_share:.0%} of the pairs, which could hide a loss."
     low = round((c.ci_bounds or c.ci or c.bounds or [c.delta])[0], 9)
-    what = ("The interval's lower end" if c.ci else "The delta") + _AT_WORST * bool(c.bounds)
+    what = "The interval's lower end" if c.ci else f"The delta on {numbers.counted(c.n, 'shared item')}"
+    what += _AT_WORST * bool(c.bounds)
     detail = f"{what} is {numbers.beside(low, -margin)} points, and the limit is {0 - margin:g}."
     if low < -margin <= c.delta:
         detail += " The delta itself is within the limit: more items would narrow the interval."

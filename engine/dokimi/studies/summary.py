@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, repeat
 
+import numpy as np
+
 from dokimi.core.experiment import Stats
 from dokimi.core.gate import Gate
 from dokimi.core.result import Check, Comparison, Run
@@ -46,7 +48,7 @@ def _described(job: Job, run: Run) -> Job:
         "looks": result.looks,
         "scores": {name: arm.mean for name, arm in result.arms.items()},
         "tables": [] if result.comparisons else result.tables,
-        "warnings": [warning for warning in result.warnings if warning != ONE_JOB],
+        "warnings": [warning for warning in ci.warnings(result) if warning != ONE_JOB],
     }
     return job.model_copy(update=facts)
 
@@ -99,9 +101,15 @@ class Across:
         return replace(self._scores.contrast(list(map(repr, added)), list(map(repr, subtracted))), look=look)
 
     def effects(self, first: str, second: str, arm: str, against: str) -> Contrast:
-        """One run's effect less another's."""
+        """One run's effect less another's. The two means are those effects, on the items that both runs paired."""
         found = self.contrast([(first, arm), (second, against)], [(first, against), (second, arm)])
-        return replace(found, arm=first, against=second, arm_mean=None, against_mean=None)
+        ours, theirs = (
+            self._scores.arms[repr((run, arm))].means() - self._scores.arms[repr((run, against))].means()
+            for run in (first, second)
+        )
+        both = ~np.isnan(ours - theirs)
+        now, then = (float(effect[both].mean()) if both.any() else None for effect in (ours, theirs))
+        return replace(found, arm=first, against=second, arm_mean=now, against_mean=then)
 
 
 def compare_effects(runs: Mapping[str, Run], arm: str, against: str, stats: Stats) -> list[Comparison]:

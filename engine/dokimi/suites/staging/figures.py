@@ -81,8 +81,9 @@ def tables(records: Sequence[Record]) -> Iterator[Table]:
         )
     columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     rows[0] |= {"lift": "", "normalised gain %": "", "skill loaded %": _skill_loaded(arms[control]) or ""}
-    note = "A pass is a reward of 1." + (
-        f" Lift is in points over {control}, on paired tasks." if len(arms) > 1 else ""
+    note = "A pass is a reward of 1." + (len(arms) > 1) * (
+        f" Lift is in points over {control}, on paired tasks. Unlike a verdict's, its interval allows for neither "
+        "several comparisons nor an early stop."
     )
     yield Table(title="Pass rates", columns=columns, rows=[[row[name] for name in columns] for row in rows], note=note)
     yield from _diagnostics(arms)
