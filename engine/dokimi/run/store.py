@@ -1,15 +1,17 @@
 """Everything that was paid for, in one SQLite file, under a hash of all that determines it.
 
 Entries are only added. Each is its own transaction, so a killed run loses nothing that had finished, and
-several runs can share the file.
+several runs can share the file. SQLite does not notice a changed byte in a value, so each has a checksum.
 """
 
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import orjson
 
@@ -20,11 +22,16 @@ FORMAT = 1
 _APPLICATION = int.from_bytes(b"Doki")
 _BUSY_SECONDS = 60
 _BATCH = 900
+_SURROUNDINGS = [
+    getattr(sqlite3, f"SQLITE_{name}") for name in ("BUSY", "LOCKED", "PERM", "READONLY", "IOERR", "FULL", "CANTOPEN")
+]
+"""The errors that say nothing against the file itself."""
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, created REAL NOT NULL, finished INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE IF NOT EXISTS entries (
-    id INTEGER PRIMARY KEY, key TEXT NOT NULL, run INTEGER NOT NULL, created REAL NOT NULL, data BLOB NOT NULL
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL, run INTEGER NOT NULL, created REAL NOT NULL, data BLOB NOT NULL,
+    crc INTEGER NOT NULL
 );
 CREATE INDEX IF NOT EXISTS entries_by_key ON entries (key);
 CREATE TABLE IF NOT EXISTS evidence (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
@@ -53,7 +60,11 @@ class Store:
                 (self.path.parent / ".gitignore").write_text(f"{self.path.name}*\n.gitignore\n")
             target = self.path if create or self.path.exists() else ":memory:"
             self._db = sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            self._prepare()
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
 
     def _prepare(self) -> None:
         application, version, tables = self._db.execute(
@@ -85,10 +96,10 @@ class Store:
     def _readable(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.OperationalError) as error:
-            fix = "Check the folder's permissions and free space, or choose another file with store=."
-            raise BadInput(self.path, f"the store cannot be opened ({error}). {fix}") from error
-        except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
+        except (OSError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _SURROUNDINGS:
+                fix = "Check the folder's permissions and free space, or choose another file with store=."
+                raise BadInput(self.path, f"the store cannot be opened ({error}). {fix}") from error
             fix = "It was left as it is. Salvage it with sqlite3's .recover, or choose another file with store=."
             raise BadInput(self.path, f"the store is damaged ({error}). {fix}") from error
 
@@ -110,32 +121,45 @@ class Store:
             return {run for (run,) in self._db.execute("SELECT id FROM runs WHERE finished")}
 
     def put(self, key: str, run: int, value: object) -> Entry:
-        row = (key, run, time.time(), orjson.dumps(value))
-        return Entry(self._write("INSERT INTO entries (key, run, created, data) VALUES (?, ?, ?, ?)", row), run)
+        row = (key, run, time.time(), data := orjson.dumps(value), crc32(key.encode() + data))
+        return Entry(self._write("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)", row), run)
 
     def newest(self, keys: Sequence[str], since: float = 0) -> Iterator[tuple[str, Entry, Any]]:
-        """The newest value for each of the keys that has one, if it was stored after `since`."""
+        """The newest value for each of the keys that has one, if it was stored after `since` and is whole."""
+        damaged = 0
         with self._readable():
             for start in range(0, len(keys), _BATCH):
                 batch = keys[start : start + _BATCH]
                 rows = self._db.execute(
-                    f"SELECT key, max(id), run, data FROM entries WHERE key IN ({','.join('?' * len(batch))}) "
+                    f"SELECT key, max(id), run, data, crc FROM entries WHERE key IN ({','.join('?' * len(batch))}) "
                     "AND created > ? GROUP BY key",
                     (*batch, since),
                 ).fetchall()
-                yield from ((key, Entry(number, run), orjson.loads(data)) for key, number, run, data in rows)
+                for key, number, run, data, crc in rows:
+                    if isinstance(data, bytes) and crc32(str(key).encode() + data) == crc:
+                        yield key, Entry(number, run), orjson.loads(data)
+                    else:
+                        damaged += 1
+        if damaged:
+            message = "warning: %s: %d of its entries are damaged, and their work is done again. Check the disk."
+            logging.getLogger("dokimi").warning(message, self.path, damaged)
 
     def keep(self, data: bytes) -> str:
         key = digest(data)
-        self._write("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (key, data))
+        self._write(
+            "INSERT INTO evidence VALUES (?, ?) ON CONFLICT (digest) "
+            "DO UPDATE SET data = excluded.data WHERE data != excluded.data",
+            (key, data),
+        )
         return key
 
     def recall(self, key: str) -> bytes:
         with self._readable():
             row = self._db.execute("SELECT data FROM evidence WHERE digest = ?", (key,)).fetchone()
-        if row is None:
-            raise Failure("lost_evidence", f"{self.path} holds no evidence {key}. Run with fresh=true.", retry=False)
-        return bytes(row[0])
+        if row is None or not isinstance(row[0], bytes) or digest(row[0]) != key:
+            problem = f"the evidence {key} in {self.path} is missing or damaged. Run with fresh=true."
+            raise Failure("lost_evidence", problem, retry=False)
+        return row[0]
 
     def close(self) -> None:
         self._db.close()
