@@ -28,6 +28,8 @@ SEAL = "seal.json"
 MAX_ROWS, MAX_SUMMARY_ROWS = 200, 30
 MAX_STORED_BYTES = 1024 * MIB
 
+NOTHING_LOST = "What was stored is safe. Mend that, and run the command again."
+
 P = TypeVar("P", bound=Part)
 _RESTORE = "Restore the file, or run the experiment again."
 
@@ -93,7 +95,7 @@ def write_files(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
         for name, draft in drafts.items():
             draft.replace(folder / name)
     except OSError as error:
-        raise Halt("output", f"cannot write to {folder}: {error.strerror}. Fix that, or choose another out.") from error
+        raise Halt("output", f"cannot write to {folder}: {error.strerror}. {NOTHING_LOST}") from error
     finally:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
@@ -148,21 +150,21 @@ def read_result(folder: Path) -> Result:
     return read_stored(_locate(folder), Result, FORMAT)
 
 
-def read_stored(path: Path, cls: type[P], newest: int) -> P:
+def read_stored(path: Path, cls: type[P], newest: int, fix: str = _RESTORE) -> P:
     try:
         data = orjson.loads(read_text(path))
         version = data.get("format") if isinstance(data, dict) else None
         if not isinstance(version, int):
-            raise BadInput(path, f'this is not a result of Dokimi: it has no "format". Name a run\'s {RESULT}.')
+            raise BadInput(path, f'this is not a result of Dokimi: it has no "format". {fix}')
         if version > newest:
             raise BadInput(path, f"the format is {version}, and this version reads up to {newest}. Upgrade Dokimi.")
         return cls.model_validate(data)
     except orjson.JSONDecodeError as error:
-        raise BadInput(path, f"line {error.lineno}", f"the file is damaged ({error.msg}). {_RESTORE}") from error
+        raise BadInput(path, f"line {error.lineno}", f"the file is damaged ({error.msg}). {fix}") from error
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        raise BadInput(path, place, f"the file is damaged ({first['msg']}). {_RESTORE}") from error
+        raise BadInput(path, place, f"the file is damaged ({first['msg']}). {fix}") from error
 
 
 def read_run(folder: Path) -> Run:
@@ -176,7 +178,7 @@ def read_run(folder: Path) -> Run:
 def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = yaml.safe_load(read_text(folder / CONFIG))
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError, LookupError, RecursionError):
         config = None
     if not isinstance(config, dict):
         raise BadInput(folder / CONFIG, f"the file is damaged (not a YAML mapping). {_RESTORE}")
@@ -194,7 +196,7 @@ def _read_records(path: Path) -> Iterator[Record]:
                     yield Record.from_json(data)
     except OSError as error:
         raise BadInput(path, f"{error.strerror}. {_RESTORE}") from error
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise BadInput(path, number and f"line {number}", f"the file is damaged ({error}). {_RESTORE}") from error
 
 

@@ -41,7 +41,10 @@ def verify(folder: Path, content: bool = True) -> Findings:
             runs |= {n: run} if run else {}
             for check, mismatches in found.items():
                 findings.setdefault(check, []).extend(f"{job.label}: {text}" for text in mismatches)
-    stats = Stats(alpha=summary.alpha, margin=summary.margin, correction=summary.correction)
+    try:
+        stats = Stats(alpha=summary.alpha, margin=summary.margin, correction=summary.correction)
+    except ValueError:
+        return findings | {"summary": ["its alpha or margin is out of range"]}
     again = summarize(summary.name, summary.jobs, runs, stats, summary.rules)
     return findings | {"summary": list(_mismatches(summary.model_dump(), again.model_dump()))}
 
@@ -52,7 +55,12 @@ def _verify_run(folder: Path, content: bool) -> tuple[Findings, Run | None]:
     except BadInput as error:
         return {"evidence": [str(error)]}, None
     root, edited = _unsealed(folder)
-    findings = {"files": edited, "figures": list(_figures(run)), "evidence": list(_evidence(run))}
+    try:
+        findings = {"files": edited, "figures": list(_figures(run)), "evidence": list(_evidence(run))}
+    except (TypeError, ValueError, AttributeError, LookupError) as error:
+        if not edited:
+            raise
+        return {"files": edited, "figures": [f"they cannot be worked out from the edited files ({error!r:.200})"]}, None
     if content:
         findings["content"] = list(
             _content(run, _relocated(run.config, root, folder.resolve()) if root else run.config)

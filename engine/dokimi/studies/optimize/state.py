@@ -8,14 +8,15 @@ from typing import Literal, Self, TypeVar
 
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from dokimi.content.documents import read_json
 from dokimi.core.chat import Json
-from dokimi.core.errors import BadInput, Halt
+from dokimi.core.errors import BadInput
 from dokimi.core.hashing import digest
 from dokimi.core.result import Interval, Part
+from dokimi.report.folder import read_stored, write_files
 
+FORMAT = 1
 P = TypeVar("P", bound=Part)
 
 
@@ -138,19 +139,11 @@ def home() -> Path:
 
 
 def load(cls: type[P], path: Path) -> P:
-    try:
-        return cls.model_validate(read_json(path))
-    except ValidationError as error:
-        raise BadInput(path, "this is damaged, or from another version of Dokimi. Restore it, or upgrade.") from error
+    return read_stored(path, cls, FORMAT, "It was left as it is. Mend it, or restore it from a backup.")
 
 
 def store(value: Part, path: Path) -> None:
-    try:
-        draft = path.with_suffix(".new")
-        draft.write_text(value.model_dump_json(indent=2), encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise Halt("output", f"{path} cannot be written ({error.strerror}). Mend that, and run again.") from error
+    write_files(path.parent, {path.name: [value.model_dump_json(indent=2).encode()]})
 
 
 @contextmanager
