@@ -6,7 +6,7 @@ from dokimi.core.contracts import Judge
 from dokimi.core.errors import BadInput, Failure
 from dokimi.core.files import File
 from dokimi.core.item import AnswerKey, Checks, Item
-from dokimi.judges import _model, checks
+from dokimi.judges import _model
 from support.cell import FakeCell, Unreachable
 from support.world import instance
 
@@ -54,7 +54,7 @@ def test_questions_with_no_checks_are_refused_by_name():
 
 
 def test_a_runaway_pattern_is_missing_and_not_a_score(monkeypatch):
-    monkeypatch.setattr(checks, "REGEX_SECONDS", 0.02)
+    monkeypatch.setattr("dokimi.content.patterns.REGEX_SECONDS", 0.02)
     with pytest.raises(Failure, match="regex_timeout"):
         FakeCell(checked(exclude_regex=["^(a|aa)+$"])).grade(CHECKS, "a" * 80 + "!")
 

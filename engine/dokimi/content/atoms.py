@@ -10,7 +10,7 @@ import orjson
 
 from dokimi.content.documents import read_json
 from dokimi.content.fields import fields, listed, text, texts
-from dokimi.content.patterns import compile_pattern
+from dokimi.content.patterns import found_in
 from dokimi.content.question import read_question
 from dokimi.content.spans import Span, flat, holds
 from dokimi.core.chat import Json
@@ -90,7 +90,7 @@ def _leaks(question: str, key: AnswerKey) -> bool:
 
     asked, answer = plain(question), plain(key.reference or "")
     met = [plain(term) in asked for term in key.checks.include]
-    met += [bool(compile_pattern(pattern).search(question, timeout=1)) for pattern in key.checks.regex]
+    met += [found_in(question, pattern) for pattern in key.checks.regex]
     return holds(asked, answer) >= 0 or (bool(met) and all(met))
 
 

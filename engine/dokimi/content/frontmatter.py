@@ -8,6 +8,7 @@ from typing import Any
 from dokimi.content.documents import parse_yaml
 from dokimi.core.errors import BadInput
 
+MAX_HEADER = 100_000
 _OPENING = re.compile(r"(\s*\n)?---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _UNQUOTED = re.compile(r"""^([\w-]+):[ \t]+([^\s|>'"].*(?:\n[ \t]+.*)*)""", re.MULTILINE)
@@ -30,6 +31,8 @@ def parse_page(text: str, where: object) -> Page:
     if not closing:
         raise BadInput(where, "the frontmatter is never closed. End it with a line that holds only ---.")
     header, first_line = text[opening.end() : closing.start()], opening[0].count("\n") + 1
+    if len(header) > MAX_HEADER:
+        raise BadInput(where, f"the frontmatter has more than {MAX_HEADER:,} characters. Move text into the body.")
     warnings = [f"{where}: some agents ignore frontmatter after a blank line. Make --- line 1."] if opening[1] else []
     try:
         fields = parse_yaml(header, where, first_line)

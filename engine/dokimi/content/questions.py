@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from dokimi.content.bounds import check_count
 from dokimi.content.documents import parse_json, read_json, read_yaml
 from dokimi.content.fields import field_name
 from dokimi.content.question import CHECKS, FIELDS, IDS, PROMPTS, NoQuestions, Question, read_question
@@ -91,6 +92,7 @@ def _document(path: Path) -> Any:
         case ".jsonl" | ".ndjson":
             if (text := read_text(path)).lstrip().startswith("["):
                 return parse_json(text, path)
+            check_count(text, "[{,\n", path)
             lines = enumerate(text.split("\n"), 1)
             return [parse_json(line, path, number) for number, line in lines if line.strip()]
         case ".xlsx" | ".xls" | ".ods" | ".numbers":

@@ -9,12 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.bounds import check_count
 from dokimi.content.fields import field_name
 from dokimi.content.question import ASSERTIONS, CHECKS, FIELDS, PROMPTS, NoQuestions
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MAX_FILE_BYTES, read_text
 
 MAX_TITLE_ROWS = 20
+MAX_COLUMNS = 16_384
 _CHECKS = [name for name in CHECKS if name.startswith("must_")]
 _LISTS = frozenset((*_CHECKS, *ASSERTIONS, "expected_topics", "files"))
 _SEPARATED = re.compile(r"[;|,]\s*\S")
@@ -33,12 +35,15 @@ def read_table(
     text: str, path: Path, needed: Set[str], known: Set[str], headless: BadInput
 ) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """The columns' plain names, and each row with its line. Raises `headless` if no row has a `needed` column."""
+    check_count(text, ",;\t|\n", path)
     csv.field_size_limit(MAX_FILE_BYTES)
     if not (found := _header(text, needed, known)):
         raise headless
     separator, start = found
     rows = islice(_rows(text, separator, path), start, None)
     _, header = next(rows)
+    if len(header) > MAX_COLUMNS:
+        raise BadInput(path, f"there are more than {MAX_COLUMNS:,} columns. Remove those that are not needed.")
     columns = [_column(name) for name in header]
     for name in set(columns) & (known - _LISTS):
         if columns.count(name) > 1:
@@ -61,7 +66,7 @@ def _header(text: str, needed: Set[str], known: Set[str]) -> tuple[str, int] | N
         for number, row in enumerate(
             islice(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), MAX_TITLE_ROWS)
         )
-        if set(names := [_column(title[:100]) for title in row]) & needed
+        if set(names := [_column(title[:100]) for title in row[:MAX_COLUMNS]]) & needed
     ]
     if not found:
         return None

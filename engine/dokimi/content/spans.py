@@ -97,7 +97,7 @@ def _pieces(text: str) -> Iterator[tuple[str, float, int, int]]:
     header = re.match(r"(?s)\s*---[ \t]*\n(?:.*?\n)??---[ \t]*(?:\n|$)", text)
     skip = header.end() if header else 0
     lines = list(accumulate((len(line) + 1 for line in text[skip:].split("\n")), initial=skip))
-    tokens, done = MarkdownIt("commonmark").enable("table").parse(text[skip:]), 0
+    tokens, done = MarkdownIt("commonmark").enable("table").disable("inline").parse(text[skip:]), 0
     for before, token in zip([None, *tokens], tokens, strict=False):
         if not token.map or lines[token.map[0]] < done:
             continue

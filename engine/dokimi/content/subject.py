@@ -157,12 +157,12 @@ def _pair(products: Sequence[str], files: Sequence[str], path: Path) -> Iterator
 
 
 def _tasks(names: Sequence[str], roots: Sequence[Path], path: Path) -> Json:
-    from dokimi.content.tasks import find_tasks
+    from dokimi.content.tasks import is_task
 
     folders = []
     for name in names:
         places = (root / folder / name for root in roots for folder in TASK_FOLDERS)
-        if not (found := next((place for place in places if place.is_dir() and place in find_tasks(place)), None)):
+        if not (found := next((place for place in places if is_task(place)), None)):
             raise BadInput(path, "suite.tasks", f'there is no task "{name}". Give its path, or add tasks_root=FOLDER.')
         folders.append(found.resolve())
     if len({folder.parent for folder in folders}) > 1:

@@ -4,14 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from dokimi.content.patterns import compile_pattern
+from dokimi.content.patterns import found_in
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Judge
-from dokimi.core.errors import BadInput, Failure, some
+from dokimi.core.errors import BadInput, some
 from dokimi.core.item import Checks, Item
 from dokimi.core.record import Attempt, Grade
 
-REGEX_SECONDS = 1.0
 _ABOUT_LINES = re.compile(r"\n|\\[nrR]|\(\?[a-z]*m")
 
 
@@ -54,9 +53,4 @@ def _fold(text: str) -> str:
 
 def _matches(pattern: str, answer: str) -> bool:
     """A pattern that speaks of lines could never match collapsed text, so it sees the answer as it was written."""
-    text = answer if _ABOUT_LINES.search(pattern) else _collapse(answer)
-    try:
-        return compile_pattern(pattern).search(text, timeout=REGEX_SECONDS) is not None
-    except (TimeoutError, MemoryError) as error:
-        detail = f"/{pattern}/ did not finish within {REGEX_SECONDS:g} s. Remove its nested repeats."
-        raise Failure("regex_timeout", detail, retry=False) from error
+    return found_in(answer if _ABOUT_LINES.search(pattern) else _collapse(answer), pattern)

@@ -24,7 +24,7 @@ from dokimi.report.folder import read_run
 from dokimi.report.plan import describe_sweep
 from dokimi.report.sweep import write_summary
 from dokimi.run.forecast import check_priced, check_ready, preview
-from dokimi.run.plan import Plan, make_plan
+from dokimi.run.plan import MAX_CELLS, Plan, make_plan
 from dokimi.run.purse import Purse
 from dokimi.run.schedule import Progress
 from dokimi.run.sequence import Sweep
@@ -47,7 +47,7 @@ def _silent() -> AbstractContextManager[Progress]:
 def plans(grid: Grid, check: Callable[[Plan], object]) -> Iterator[tuple[Job, Plan | None]]:
     """Each job with its plan, or with its problem. If every job has one, the first is raised at the end."""
     first: Experiment | None = None
-    errors = []
+    errors, cells = [], 0
     for n, words in enumerate(grid.jobs):
         try:
             plan = make_plan(grid.experiment(words))
@@ -57,6 +57,8 @@ def plans(grid: Grid, check: Callable[[Plan], object]) -> Iterator[tuple[Job, Pl
             yield Job(overrides=grid.varied(n), problem=str(error)), None
             continue
         first = first or plan.experiment
+        if (cells := cells + len(plan.items) * len(plan.arms) * plan.experiment.trials) > MAX_CELLS:
+            raise BadInput(f"the sweep's jobs have more than {MAX_CELLS:,} cells in all. Split it.")
         for key in (key for key in SHARED_KEYS if getattr(first, key) != getattr(plan.experiment, key)):
             raise BadInput(key, "a sweep has one of these for all its jobs. Give it one value.")
         yield _describe(grid.varied(n), plan), plan

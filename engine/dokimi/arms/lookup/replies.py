@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeVar
 
+from dokimi.content.patterns import found_in
 from dokimi.core.chat import count_tokens
 from dokimi.core.context import Context
 from dokimi.core.errors import Failure, Halt
@@ -73,7 +74,7 @@ def limited(text: str, limit: int, **metrics: float) -> Found:
 def is_excuse(text: str, pattern: str | None = None) -> bool:
     text = text.strip()
     if pattern is not None:
-        return not text or bool(re.search(pattern, text))
+        return not text or found_in(text, pattern)
     return not text or (len(text) < SHORT and not text.startswith(("#", "```")) and bool(_EXCUSE.match(text)))
 
 

@@ -14,6 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from dokimi.arms.lookup.connection import Connection, Route, connect
 from dokimi.arms.lookup.replies import CAUSE, Found, is_excuse, limited, once, refuse
 from dokimi.arms.lookup.web import MAX_QUERY, Address, library_id
+from dokimi.content.patterns import compile_pattern
 from dokimi.core import registry
 from dokimi.core.chat import Json, Tool
 from dokimi.core.context import Product
@@ -83,9 +84,9 @@ class Server(Node):
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
         try:
-            return pattern and re.compile(pattern).pattern
-        except re.error as error:
-            raise ValueError(f"this is not a regular expression ({error}).") from error
+            return pattern and compile_pattern(pattern).pattern
+        except BadInput as error:
+            raise ValueError(str(error)) from error
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:

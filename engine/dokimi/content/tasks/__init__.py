@@ -28,6 +28,10 @@ def _definition(folder: Path) -> Path | None:
     return next((folder / name for name in _READERS if (folder / name).is_file()), None)
 
 
+def is_task(folder: Path) -> bool:
+    return bool(_definition(folder)) or ((folder / "instruction.md").is_file() and (folder / "tests").is_dir())
+
+
 def read_task(path: Path) -> Task:
     """Read a task's folder or its defining file. What cannot be run is named in `Task.unsupported`, not raised."""
     file = _definition(path) if path.is_dir() else path
@@ -50,7 +54,7 @@ def find_tasks(root: Path) -> list[Path]:
         folders[:] = sorted(one for one in folders if not one.startswith(".") and one not in _NEVER_TASKS)
         if here.resolve() in seen or "cells.jsonl" in names:
             folders.clear()
-        elif _definition(here) or ("instruction.md" in names and "tests" in folders):
+        elif is_task(here):
             found.append(here)
             # oh-my-knowledge lists its files one by one, so another task may lie below.
             if not {"task.yaml", "task.yml"} & set(names):

@@ -107,8 +107,8 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
         order = list(TopologicalSorter({name: one.depends_on for name, one in services.items()}).static_order())
     except CycleError as error:
         raise BadInput(file, f"{' and '.join(error.args[1][:-1])} depend on each other. Break the circle.") from error
-    if stray := next((name for name in order if name not in services), None):
-        raise BadInput(file, "depends_on", unknown("service", stray, services))
+    if strays := [name for name in order if name not in services]:
+        raise BadInput(file, "depends_on", unknown("service", strays[0], services))
 
     def image(name: str) -> Image:
         one = services[name]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from dokimi.content.skill import read_skill
-from dokimi.content.tasks.reading import read_tree
+from dokimi.content.tasks.reading import home_of, inside, read_tree
 from dokimi.core.context import Skill
 from dokimi.core.errors import BadInput
 from dokimi.core.files import File
@@ -17,6 +17,7 @@ def _skill_folders(folder: Path) -> list[Path]:
 
 def read_context(folder: Path, task: Path, hidden: Collection[Path]) -> tuple[File, ...]:
     """A skills folder stays, empty, since a COPY of it would fail otherwise. Its name ends with a slash."""
+    inside(folder, home_of(task))  # Before it is searched: it may be the whole disk.
     skills = _skill_folders(folder)
     homes = {folder / "skills" if one.is_relative_to(folder / "skills") else one.parent for one in skills}
     files = read_tree(folder, task, [*hidden, *skills, *homes, *folder.glob("**/evals/evals.json")])

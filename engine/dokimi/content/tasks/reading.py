@@ -21,6 +21,8 @@ T = TypeVar("T", bound=Table)
 
 
 def checked(table: type[T], data: Any, file: Path) -> T:
+    if "\\x00" in repr(data).replace("\\\\", ""):
+        raise BadInput(file, "a value holds a NUL character, which no path or command can. Retype it.")
     try:
         return table.model_validate(data)
     except ValidationError as error:
@@ -45,18 +47,26 @@ def nonempty(prompt: str, file: Path) -> str:
     return prompt.strip()
 
 
+def home_of(task: Path) -> Path:
+    real = task.resolve()
+    return next((one for one in real.parents if (one / ".git").exists()), real.parent)
+
+
+def inside(path: Path, home: Path) -> Path:
+    if not (target := path.resolve()).is_relative_to(home):
+        raise BadInput(path, f"this leads out of {home}. Copy what it needs into the task.")
+    return target
+
+
 def read_tree(folder: Path, task: Path, hidden: Collection[Path] = ()) -> tuple[File, ...]:
     """All files below `folder` but the `hidden`. Links are followed within the task's repository, or its parent."""
     if not folder.is_dir():
         return ()
-    real = task.resolve()
-    home = next((one for one in real.parents if (one / ".git").exists()), real.parent)
+    home = home_of(task)
     barred = [path.resolve() for path in hidden]
 
     def allowed(path: Path) -> bool:
-        target = path.resolve()
-        if not target.is_relative_to(home):
-            raise BadInput(path, f"this leads out of {home}. Copy what it needs into the task.")
+        target = inside(path, home)
         return path.name != "__pycache__" and not any(target.is_relative_to(one) for one in barred)
 
     def walk() -> Iterator[Path]:

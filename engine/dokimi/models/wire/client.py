@@ -7,7 +7,8 @@ from urllib.parse import urlsplit, urlunsplit
 import orjson
 
 from dokimi.core.chat import Json, Reply
-from dokimi.core.errors import Halt, Transient
+from dokimi.core.errors import Failure, Halt, Transient
+from dokimi.core.files import MIB
 from dokimi.core.resources import shared
 from dokimi.models.wire.completions import reply_of
 from dokimi.models.wire.refusals import refusal, scrub
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from aiohttp import ClientSession
 
 CONNECT_SECONDS = 10
+MAX_REPLY_BYTES = 16 * MIB
 
 
 async def complete(base_url: str, body: Json, key: str | None = None, timeout: float | None = 600) -> Reply:
@@ -32,7 +34,12 @@ async def complete(base_url: str, body: Json, key: str | None = None, timeout: f
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
         ) as response:
-            raw = await response.read()
+            raw = bytearray()
+            async for chunk in response.content.iter_any():
+                raw += chunk
+                if len(raw) > MAX_REPLY_BYTES:
+                    problem = f"{base_url} sent more than {MAX_REPLY_BYTES // MIB} MiB in one reply. Check the server."
+                    raise Failure("reply_too_large", problem, retry=False)
     except aiohttp.ClientHttpProxyError as error:
         raise Halt("proxy", f"the proxy answered HTTP {error.status}. Check HTTPS_PROXY and NO_PROXY.") from None
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -58,7 +65,7 @@ def timed_out(name: str, timeout: float | None) -> Transient:
     return Transient("timeout", f"{name} gave no reply within {timeout:g} s. Raise the model's timeout.")
 
 
-def _decode(raw: bytes) -> Any:
+def _decode(raw: bytearray) -> Any:
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
