@@ -1,6 +1,6 @@
 """Dokimi and its peers side by side on a simulated provider: the tables of docs/benchmarks.md.
 
-    uv run python benchmarks/speed.py --provider sim_provider.py [--tasks FOLDER] [JOB ...]
+    uv run python -m benchmarks.speed --provider sim_provider.py [--tasks FOLDER] [JOB ...]
 
 Each run gets an empty folder, an empty environment, a dummy key and a fresh provider, which counts its requests.
 Everything but the installation happens in a network namespace with loopback alone, which needs root.
@@ -15,12 +15,12 @@ import tempfile
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from contestants import OURS, PEERS, Contestant, Job, dokimi, dokimi_tasks, harbor, install
+from benchmarks.contestants import OURS, PEERS, Contestant, Job, dokimi, dokimi_tasks, harbor, install
+from benchmarks.provider import add_provider, serving
 
 
 @dataclass(frozen=True)
@@ -62,18 +62,8 @@ class Lap:
     note: str
 
 
-@contextmanager
-def serving(options: argparse.Namespace, race: Race) -> Iterator[str]:
-    command = [sys.executable, options.provider, "serve", *race.provider]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.kill()
-
-
 def lap(options: argparse.Namespace, race: Race, contestant: Contestant, content: Path) -> Lap:
-    with tempfile.TemporaryDirectory() as scratch, serving(options, race) as url:
+    with tempfile.TemporaryDirectory() as scratch, serving(options.provider, *race.provider) as url:
         command = contestant(Job(options.peers, Path(scratch), content, url, race.concurrency))
         environment = {
             **dict.fromkeys(("OPENAI_API_KEY", "SIM_API_KEY"), "dummy"),
@@ -144,7 +134,7 @@ def run(options: argparse.Namespace, race: Race) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(RACES)}; default: all")
-    parser.add_argument("--provider", type=Path, default=Path(__file__).parents[2] / "shared/tools/sim_provider.py")
+    add_provider(parser)
     parser.add_argument("--tasks", type=Path, help="a folder of Harbor tasks, for the job `tasks`")
     parser.add_argument("--peers", type=Path, default=Path(tempfile.gettempdir(), "dokimi-peers"))
     parser.add_argument("--python", default="3.12", help="the peers' Python")
@@ -152,13 +142,11 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="time Dokimi without the peers")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if not options.provider.is_file():
-        parser.error(f"there is no simulated provider at {options.provider}. Name it with --provider.")
     if not options.isolated:
         options.peers.mkdir(parents=True, exist_ok=True)
         if not options.alone:
             install(options.peers.resolve(), options.python)
-        os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv, "--isolated"])
+        os.execvp("unshare", ["unshare", "--net", *sys.orig_argv, "--isolated"])
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     options.peers = options.peers.resolve()
     for name in options.jobs or [name for name, race in RACES.items() if race.questions or options.tasks]:
