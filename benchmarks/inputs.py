@@ -100,7 +100,8 @@ def atoms(folder: Path, count: int) -> Words:
         }
         for n, claim in enumerate(claims)
     ]
-    write(folder / "atoms.json", {"format": "atoms.v1", "atoms": rows})
+    spans = [{"id": f"s{n + 2:04d}", "text": claim} for n, claim in enumerate(claims)]
+    write(folder / "atoms.json", {"format": "atoms.v1", "spans": spans, "atoms": rows})
     return ["codes", "suite.path=atoms.json", "judge=checks"]
 
 
