@@ -85,3 +85,8 @@ def test_repeats_tell_trial_noise_from_the_spread_between_items():
     assert (noise.between, noise.within) == pytest.approx((100, 900), rel=0.15)
     assert noise.smallest_effect(noise.items(5, 4, 0.05, 0.8), 4, 0.05, 0.8) == pytest.approx(5, abs=0.05)
     assert noise.smallest_effect(5, 100, 0.05, 0.8) is None
+
+
+def test_trials_buy_nothing_where_every_trial_gives_the_same_score():
+    steady = Noise.measured(np.zeros((200, 2)), None, 100)
+    assert steady.items(10, 5, 0.05, 0.8) == steady.items(10, 1, 0.05, 0.8) > 90

@@ -52,9 +52,10 @@ class Noise:
 
         That test measures the spread around zero, effect included. On pass/fail scores this is the sample size of
         McNemar's test, and a gain of so many points cannot come with less spread than its wins alone give.
+        Trials shrink that spread no more than they shrink the measured one.
         """
-        step = self.step / trials
-        variance = max(self.sd(trials) ** 2, effect * (step - effect) * self.cluster_size)
+        step, kept = (self.step / trials, (self.sd(trials) / self.sd(1)) ** 2) if self.within else (self.step, 1.0)
+        variance = max(self.sd(trials) ** 2, kept * effect * (self.step - effect) * self.cluster_size)
         around_zero = variance + effect**2 * self.cluster_size
         reach = z_score(level) * math.sqrt(around_zero) + NormalDist().inv_cdf(chance) * math.sqrt(variance)
         fewest = math.ceil(math.log2(2 / level)) * self.cluster_size
