@@ -86,7 +86,9 @@ def test_bad_input(repo, validate, manifest, revision, message):
 
 
 def test_a_hedge_covers_its_own_sentence_and_a_dependency_is_no_script(repo, validate):
-    text = "Tests are in `src/gone.py`. Add one like `src/b.py`.\n\n[It](docs/example.md)\n\n`npm run lint`, `npm run b`"
+    text = (
+        "Tests are in `src/gone.py`. Add one like `src/b.py`.\n\n[It](docs/example.md)\n\n`npm run lint`, `npm run b`"
+    )
     package = {"scripts": {"a": 'echo "${x}"', "b": ""}, "dependencies": {"lint": "1"}}
     repo.write(TREE | {"package.json": package, "AGENTS.md": f"{text}\n\n`python -m pytest src/t.py`"})
     names = [error.split()[-4] for error in validate(repo.root)[1]]

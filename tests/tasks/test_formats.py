@@ -76,7 +76,13 @@ def test_what_cannot_run_is_named_and_costs_no_other_task(plan, local):
     benchflow("tasks/deep/scene", body="## role:a\nTalk.")
     benchflow("tasks/deep/flow")
     harbor("tasks/unsolved", solve=None)
+    composed("tasks/card", main={"deploy": {"resources": {"reservations": {"devices": [{"driver": "nvidia"}]}}}})
+    composed("tasks/serving", main={"command": "sh -c 'nginx; sleep infinity'", "user": "agent"})
+    write("tasks/watching", {"task.md": f"---\nimage: {IMAGE}\n---\nGo.", "verifier/test.sh": "judge /logs/agent/*"})
     reasons = {
+        "card": "`devices` in the service main",
+        "serving": "`user` in the service main and `command`",
+        "watching": "log of the agent",
         "gpu": "a GPU",
         "windows": "Windows",
         "hosts": "allowed hosts",
@@ -140,6 +146,21 @@ def test_compose_services_are_reached_by_name_with_no_network(engine, run):
     }
     harbor("tasks/t", environment='network_mode = "no-network"', files=files, solve=fetch.format("web") + " > port")
     assert run("harness=oracle").records[0].score == 100
+
+
+def composed(folder, **services):
+    return harbor(folder, files={"environment/compose.yaml": {"services": services}})
+
+
+def test_compose_limits_hold_and_harbors_own_variables_are_no_obstacle():
+    older = {"command": ["sh", "-c", "sleep infinity"], "network_mode": "${NETWORK_MODE:-bridge}"}
+    main = older | {"deploy": {"resources": {"limits": {"cpus": "${CPUS}", "memory": "1g"}}}}
+    task = read_task(composed("t", main=main, db={"image": "x", "deploy": {"resources": {"limits": {"cpus": "0.5"}}}}))
+    assert not task.unsupported
+    assert [(one.cpus, one.memory_mb) for one in (task.environment, *task.environment.services)] == [
+        (None, 1024),
+        (0.5, None),
+    ]
 
 
 def test_a_separate_verifier_gets_only_the_artifacts(engine, run):

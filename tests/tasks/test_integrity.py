@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from dokimi.config.build import load
 from dokimi.core.errors import BadInput
+from dokimi.run.plan import make_plan
 from dokimi.suites.staging.figures import pass_all, pass_at
 from support.command import ROOT
 from support.containers import IMAGE, containers_of, eventually
-from support.provider import completion, text_of
+from support.provider import completion, refusal, text_of
 from support.tasks import CHECK, SKILL, SOLVE, floom, harbor, write
 
 UNCHECKED = "suite.precheck=false"
@@ -169,7 +171,10 @@ def test_without_enough_files_a_lost_grade_is_redone_and_a_regrade_refused(local
     assert (folder / "attempts").read_text() == "\n\n"
 
 
-def test_no_container_outlives_an_interruption_or_the_run_after_a_kill(engine, dokimi):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_no_container_outlives_an_interruption_or_the_run_after_a_kill(engine, dokimi, number):
+    if signal.getsignal(number) == signal.SIG_IGN and number == signal.SIGHUP:
+        pytest.skip("under nohup, a hang-up ends nothing")
     harbor(dokimi.folder / "tasks/t", solve="sleep 99")
     words = ["suite=tasks", "suite.path=tasks", "harness=oracle"]
 
@@ -182,7 +187,7 @@ def test_no_container_outlives_an_interruption_or_the_run_after_a_kill(engine, d
     killed.kill()
     killed.communicate()
     interrupted = started()
-    interrupted.send_signal(signal.SIGINT)
+    interrupted.send_signal(number)
     interrupted.communicate(timeout=60)
     assert interrupted.returncode == 3
     assert not containers_of(engine, interrupted.pid)
@@ -213,6 +218,22 @@ def test_the_agent_is_stopped_at_the_time_limit_and_graded(local, provider):
     harbor("tasks/t")
     [record] = local("suite.timeout=2", *provider.model()).records
     assert (record.score, record.attempt.outcome) == (100, "timeout")
+
+
+def test_waiting_for_a_busy_provider_takes_none_of_the_agents_time(local, provider):
+    shell = [completion(calls=[("shell", {"command": command})]) for command in ("true", SOLVE)]
+    replies = [shell[0], refusal(429, "rate_limit_exceeded", {"Retry-After": "3"}), shell[1], "Done."]
+    provider.script = lambda request: replies.pop(0)
+    harbor("tasks/t")
+    [record] = local(UNCHECKED, "suite.timeout=2.5", *provider.model()).records
+    assert (record.score, record.attempt.outcome) == (100, "ok")
+
+
+def test_a_skill_carries_none_of_the_tasks_beside_the_one_that_runs(folder):
+    harbor("kiwi/tasks/a")
+    harbor("kiwi/tasks/b")
+    [skill] = make_plan(load(["suite=tasks", "suite.path=kiwi/tasks/a", "harness=nop", ARM])).contexts["skill"].skills
+    assert [file.path for file in skill.files] == ["SKILL.md"]
 
 
 def test_pass_at_k():

@@ -7,7 +7,7 @@ import pytest
 from dokimi.core.errors import Failure
 from dokimi.core.files import File
 from dokimi.core.resources import resources
-from dokimi.core.workspace import Environment, Image, Sandbox, Secrets, TooLarge
+from dokimi.core.workspace import Environment, Image, Sandbox, Secrets, Service, TooLarge
 from support.containers import IMAGE, containers_of, eventually
 
 ENVIRONMENT = Environment(image=Image(name=IMAGE), workdir="/app", folders=("/logs/verifier",))
@@ -73,6 +73,15 @@ def test_a_timeout_ends_the_command_and_settling_ends_the_rest(sandbox):
     assert inside(sandbox, use).text == "server\n"
 
 
+def test_a_command_whose_time_ends_before_it_starts_is_ended_too(engine):
+    async def use(workspace):
+        await workspace.run("true")
+        assert (await workspace.run("exec sleep 600", timeout=0.001)).status is None
+        return await workspace.run("sleep 0.3; cat /proc/*/cmdline")
+
+    assert "sleep\x00600" not in inside(Sandbox.build("docker"), use).text
+
+
 def test_a_snapshot_repeats_changes_elsewhere(sandbox):
     context = (
         File("Dockerfile", f"FROM {IMAGE}\nCOPY old kept /app/\n".encode()),
@@ -108,13 +117,15 @@ def test_a_snapshot_repeats_changes_elsewhere(sandbox):
 )
 def test_limits_and_networks(engine, setting, asked, allowed):
     async def use(workspace):
-        [container] = containers_of(engine, os.getpid())
-        return engine.api.inspect_container(container)["HostConfig"]
+        return [engine.api.inspect_container(one)["HostConfig"] for one in containers_of(engine, os.getpid())]
 
-    environment = Environment(image=Image(name=IMAGE), cpus=0.5, memory_mb=128, network=asked)
-    host = inside(Sandbox.build({"kind": "docker", "network": setting}), use, environment)
-    assert host["NetworkMode"] in allowed
-    assert (host["NanoCpus"], host["Memory"], host["Binds"]) == (500_000_000, 128 << 20, None)
+    shared = {"image": Image(name=IMAGE), "cpus": 0.5, "memory_mb": 128}
+    services = (Service(name="web", command=("sleep", "600"), **shared),) * (asked == "none")
+    environment = Environment(network=asked, services=services, **shared)
+    hosts = inside(Sandbox.build({"kind": "docker", "network": setting}), use, environment)
+    [network] = [host["NetworkMode"] for host in hosts if not host["NetworkMode"].startswith("container:")]
+    assert network in allowed and len(hosts) == 1 + len(services)
+    assert {(host["NanoCpus"], host["Memory"], host["Binds"]) for host in hosts} == {(500_000_000, 128 << 20, None)}
     assert not containers_of(engine, os.getpid())
 
 

@@ -1,7 +1,7 @@
 """One model call, in the chat-completions shape that every provider is translated to."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
@@ -81,3 +81,5 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     message: Json | None = None
     """The assistant's message, to send back in the next turn."""
+    seconds: float = field(default=0.0, compare=False)
+    """How long the model took, without queues and failed tries."""

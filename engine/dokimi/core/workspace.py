@@ -70,6 +70,8 @@ class Service:
     workdir: str | None = None
     user: str | None = None
     health: Health | None = None
+    cpus: float | None = None
+    memory_mb: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """The one tool loop."""
 
+import asyncio
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,11 +29,16 @@ class Conversation:
         self.calls: list[Json] = []
         self.used: set[str | None] = set()
         self.text, self.turns, self.forced, self.usage = "", 0, False, Usage()
+        self.seconds_left: float | None = None
+        """For replies and tools. Waiting for a busy or failing provider is not the agent's doing, and is free."""
         for message in messages(context):
             self._say(message["role"], message["content"])
 
     async def run(self, max_turns: int, budget_usd: float | None = None) -> str:
-        """Let the model call tools for up to `max_turns` turns, then have it answer. Returns the outcome."""
+        """Let the model call tools for up to `max_turns` turns, then have it answer. Returns the outcome.
+
+        Raises `TimeoutError` once no seconds are left.
+        """
         while self.turns < max_turns:
             reply = await self._ask()
             if not reply.tool_calls or not self.tools:
@@ -74,9 +81,16 @@ class Conversation:
     async def _ask(self) -> Reply:
         request = Request(list(self.messages), self.context.tools, self.context.schema, not self.forced)
         reply = await self.cell.ask(self.context.model, request)
+        self._spend(reply.seconds)
         self.text, self.turns, self.usage = reply.text, self.turns + 1, self.usage + reply.usage
         self.trajectory.reply(reply.text, reply.tool_calls, reply.usage)
         return reply
+
+    def _spend(self, seconds: float) -> None:
+        if self.seconds_left is not None:
+            self.seconds_left -= seconds
+            if self.seconds_left <= 0:
+                raise TimeoutError
 
     def _mistake(self, call: ToolCall) -> str | None:
         """The model's mistakes are told to it, and do not count as a use of the tool."""
@@ -91,7 +105,10 @@ class Conversation:
     async def _call(self, call: ToolCall) -> str:
         tool = self.tools[call.name]
         assert tool.run and call.arguments is not None
-        output = await tool.run(call.arguments)
+        started = time.monotonic()
+        async with asyncio.timeout(self.seconds_left):
+            output = await tool.run(call.arguments)
+        self._spend(time.monotonic() - started)
         if not output.startswith("Error:"):
             self.used.add(tool.delivers)
         return output or "(no output)"

@@ -1,6 +1,5 @@
 """The model, with tools."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -89,9 +88,9 @@ class Agent(Harness):
         turns = self.max_turns or asked.get("max_turns") or WORKSPACE_TURNS
         shell = shell_tool(job, self.command_timeout, self.max_tool_output)
         conversation = self.conversation(context.with_tools(shell), cell)
+        conversation.seconds_left = job.timeout
         try:
-            async with asyncio.timeout(job.timeout):
-                outcome = await conversation.run(turns, asked.get("budget_usd"))
+            outcome = await conversation.run(turns, asked.get("budget_usd"))
         except TimeoutError:
             if not conversation.turns:
                 raise Failure("timeout", f"{context.model.label} did not reply within the time limit.") from None

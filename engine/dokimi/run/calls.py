@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count
@@ -122,7 +123,7 @@ class Calls:
 
     async def _send(self, lane: _Lane, model: Model, request: Request, usd: float) -> Reply:
         """One try, by a call that has been admitted."""
-        limiter, served_before = lane.limiter, lane.limiter.served
+        limiter, served_before, sent = lane.limiter, lane.limiter.served, time.monotonic()
         try:
             reply = await model.send(request)
         except Transient as error:
@@ -145,7 +146,7 @@ class Calls:
             lane.reached = True
             limiter.succeeded()
             self._ledger.charge(reply.usage, usd)
-            return reply
+            return replace(reply, seconds=time.monotonic() - sent)
         finally:
             self._leave(lane, usd)
 

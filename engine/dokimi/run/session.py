@@ -149,7 +149,7 @@ def _records(plan: Plan, units: Sequence[Unit]) -> list[Record]:
 
 @contextmanager
 def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM ends the work in good order; one that comes seconds later ends the process."""
+    """The first Ctrl-C, SIGTERM or hang-up ends the work in good order; one seconds later ends the process."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -162,7 +162,10 @@ def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
         elif time.monotonic() - first[0] > 2:
             raise KeyboardInterrupt
 
-    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup ignores it.
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
     finally:

@@ -12,7 +12,8 @@ import orjson
 from pydantic import Field, field_validator
 
 from dokimi.content.giveaways import naming_skills
-from dokimi.content.tasks import Task, find_tasks, read_task
+from dokimi.content.tasks import Task, find_tasks, neighbours, read_task
+from dokimi.content.tasks.task import Step
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
 from dokimi.core.errors import BadInput, some
@@ -32,6 +33,7 @@ from dokimi.suites.staging.validation import stage_of, validate
 
 AGENT_SECONDS = 3600
 """For a task that sets no limit."""
+AGENT_LOGS = "/logs/agent"
 _TAGS = ("category", "difficulty", "skill", "track")
 
 
@@ -40,6 +42,11 @@ class _Found:
     tasks: list[Task] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     hidden: list[Path] = field(default_factory=list)
+
+
+def _reads_agent_log(step: Step) -> bool:
+    """With nothing there, such a verifier fails every arm alike. Where there is a solution, the check finds that."""
+    return AGENT_LOGS not in step.prompt and any(AGENT_LOGS.encode() in file.data for file in step.verifier.files)
 
 
 class Tasks(Suite):
@@ -118,6 +125,8 @@ class Tasks(Suite):
     def _obstacle(self, task: Task) -> str | None:
         if needs := [*task.unsupported, *filter(None, map(self.sandbox.refusal, variables.environments(task)))]:
             return f"not supported: it needs {' and '.join(needs)}."
+        if task.format == "benchflow" and not task.has_oracle and any(map(_reads_agent_log, task.steps)):
+            return f"not supported: its verifier reads BenchFlow's log of the agent, in {AGENT_LOGS}."
         if task.network_rules and not self.network:
             return f"not supported: it needs {task.network_rules}. Set suite.network to none or public to run it."
         if names := sorted(variables.needed(task) - set(self.variables)):
@@ -169,7 +178,7 @@ class Tasks(Suite):
         return super().default_arms()
 
     def withheld(self) -> Iterable[Path]:
-        return (self.path, *self._found.hidden)
+        return (self.path, *neighbours(self.path), *self._found.hidden)
 
     def outline(self) -> Outline:
         found = self._found

@@ -11,7 +11,7 @@ from dokimi.content.tasks.omk import read_omk
 from dokimi.content.tasks.task import Task
 from dokimi.core.errors import BadInput
 
-__all__ = ["Task", "find_tasks", "read_task"]
+__all__ = ["Task", "find_tasks", "neighbours", "read_task"]
 
 # In order of precedence: floom keeps its prompt in a task.md.
 _READERS: dict[str, Callable[[Path], Task]] = {
@@ -41,6 +41,13 @@ def read_task(path: Path) -> Task:
     if file is None or reader is None:
         raise BadInput(path, f"this is not a task. Name a folder that holds one of {', '.join(_READERS)}.")
     return reader(file)
+
+
+def neighbours(path: Path) -> list[Path]:
+    """The tasks beside one that is run alone. They share graders and solutions with it."""
+    folder = path if path.is_dir() else path.parent
+    beside = (file.parent for name in _READERS for file in folder.resolve().parent.glob(f"*/{name}"))
+    return sorted(set(beside)) if _definition(folder) else []
 
 
 def find_tasks(root: Path) -> list[Path]:

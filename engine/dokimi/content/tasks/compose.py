@@ -8,22 +8,23 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from dokimi.content.documents import read_yaml
 from dokimi.content.tasks.contexts import read_context
 from dokimi.content.tasks.reading import Table, checked
-from dokimi.content.tasks.tables import Variables
+from dokimi.content.tasks.tables import Size, Variables
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.workspace import Environment, Health, Image, Service
 
 COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml")
 MAIN = "main"
-# Ports are never published, and the task's own tables set the limits.
+# Ports are never published.
 _WITHOUT_EFFECT = frozenset(
-    {"ports", "expose", "restart", "container_name", "labels", "logging", "deploy", "tty", "stdin_open", "init"}
+    {"ports", "expose", "restart", "container_name", "labels", "logging", "tty", "stdin_open", "init"}
     | {"pull_policy", "stop_grace_period", "stop_signal", "platform"}
 )
+_IDLE = re.compile(r"((\S*sh) -c )?(sleep \S+|tail -f /dev/null)|(\S*sh)?")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -39,6 +40,12 @@ def _pairs(value: Any) -> Any:
 def _seconds(value: Any) -> Any:
     parts = re.findall(r"([\d.]+)(ms|s|m|h)", str(value))
     return sum(float(number) * _SECONDS[unit] for number, unit in parts) if parts else value
+
+
+def _default(value: Any) -> Any:
+    """Older Harbor tasks leave these values to variables that Harbor fills from task.toml."""
+    found = re.fullmatch(r"\$\{\w+(?::?-([^}]*))?\}", str(value))
+    return found[1] if found else value
 
 
 _Pairs = Annotated[Variables, BeforeValidator(_pairs)]
@@ -70,6 +77,17 @@ class _Health(Table):
         return Health(command=command, timeout=self.timeout, patience=patience) if words else None
 
 
+class _Resources(Table):
+    cpus: Annotated[PositiveFloat | None, BeforeValidator(_default)] = None
+    memory: Annotated[Size | None, BeforeValidator(_default)] = None
+    devices: list[Any] = []
+
+
+class _Deploy(Table):
+    replicas: int = 1
+    resources: dict[str, _Resources] = {}
+
+
 class _Service(Table):
     image: str | None = None
     build: Annotated[_Build, BeforeValidator(lambda one: {"context": one} if isinstance(one, str) else one)] | None = (
@@ -83,13 +101,23 @@ class _Service(Table):
     healthcheck: _Health | None = None
     depends_on: _Names = []
     networks: _Names = []
-    network_mode: str | None = None
+    network_mode: Annotated[str | None, BeforeValidator(_default)] = None
     volumes: list[Any] = []
+    deploy: _Deploy = Field(default_factory=_Deploy)
 
-    def unsupported(self) -> list[str]:
+    @property
+    def limits(self) -> _Resources:
+        return self.deploy.resources.get("limits") or _Resources()
+
+    def unsupported(self, main: bool) -> list[str]:
         keys = [key for key in self.model_extra or () if key not in _WITHOUT_EFFECT and not key.startswith("x-")]
         # Older Harbor tasks spell out the mounts of their logs.
         keys += ["volumes"] * any(not str(volume).startswith("${HOST_") for volume in self.volumes)
+        keys += ["devices"] * any(one.devices for one in self.deploy.resources.values())
+        keys += ["replicas"] * (self.deploy.replicas != 1)
+        if main:  # It only waits for the agent's commands, as its image and the task's tables say.
+            keys += [key for key in ("entrypoint", "user", "healthcheck") if getattr(self, key)]
+            keys += ["command"] * (not _IDLE.fullmatch(" ".join(self.command or ())))
         return keys + ["network_mode"] * (self.network_mode not in (None, "none", "bridge"))
 
 
@@ -102,7 +130,8 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
     """`base` with the file's services. What cannot be run is added to `unsupported`."""
     compose = checked(_Compose, read_yaml(file), file)
     services = {MAIN: _Service(), **compose.services}
-    unsupported += [f"`{key}` in the service {name}" for name, one in services.items() for key in one.unsupported()]
+    for name, one in services.items():
+        unsupported += [f"`{key}` in the service {name}" for key in one.unsupported(name == MAIN)]
     try:
         order = list(TopologicalSorter({name: one.depends_on for name, one in services.items()}).static_order())
     except CycleError as error:
@@ -137,6 +166,8 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
             workdir=one.working_dir,
             user=one.user,
             health=one.healthcheck.health() if one.healthcheck else None,
+            cpus=one.limits.cpus,
+            memory_mb=one.limits.memory,
         )
 
     main = services[MAIN]
@@ -145,6 +176,8 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
         base,
         image=image(MAIN),
         workdir=base.workdir or main.working_dir,
+        cpus=base.cpus or main.limits.cpus,
+        memory_mb=base.memory_mb or main.limits.memory,
         env={**main.environment, **base.env},
         network="none" if closed or main.network_mode == "none" else base.network,
         services=tuple(service(name) for name in order if name != MAIN),

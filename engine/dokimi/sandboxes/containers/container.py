@@ -83,7 +83,7 @@ class Container:
         argv = ["sh", "-c", f'echo $$; cd "$2" 2>/dev/null; {SHELL}', "sh", command, self.workdir]
         try:
             async with asyncio.timeout(timeout):
-                status = await call(process.run, self._name, argv, stdin, dict(env or {}), user or "")
+                status = await process.finish(self._name, argv, stdin, dict(env or {}), user or "")
         except TimeoutError:
             status = None
             if process.group:
@@ -200,12 +200,27 @@ class _Process:
         self._api, self.stdout, self.stderr = api, stdout, stderr
         self._socket: Any = None
         self.first_line = b""
+        self._begun = threading.Event()
 
     @property
     def group(self) -> int | None:
         return int(self.first_line) if self.first_line.strip().isdigit() else None
 
-    def run(self, container: str, argv: list[str], stdin: bytes, env: dict[str, str], user: str) -> int:
+    async def finish(self, *args: Any) -> int:
+        def run() -> int:
+            try:
+                return self._run(*args)
+            finally:
+                self._begun.set()
+
+        try:
+            return await call(run)
+        except asyncio.CancelledError:
+            # A request cannot be taken back. Started late, the command would outlive the `settle` meant to end it.
+            await call(self._begun.wait, CHORE_SECONDS)
+            raise
+
+    def _run(self, container: str, argv: list[str], stdin: bytes, env: dict[str, str], user: str) -> int:
         made = self._api.exec_create(container, argv, stdin=bool(stdin), environment=env, user=user, workdir="/")
         stream = self._api.exec_start(made, socket=True)
         self._socket = getattr(stream, "_sock", stream)
@@ -226,6 +241,8 @@ class _Process:
         if number == STDOUT and not self.first_line.endswith(b"\n"):
             line, end, data = data.partition(b"\n")
             self.first_line += line + end
+            if end:
+                self._begun.set()
         (self.stdout if number == STDOUT else self.stderr).add(data)
 
     def _feed(self, stdin: bytes) -> None:

@@ -28,12 +28,9 @@ async def open_group(
     config = image["Config"] or {}
     network = route if environment.network == "public" else "none"
     workdir = environment.workdir or config.get("WorkingDir") or DEFAULT_WORKDIR
-    memory = environment.memory_mb and environment.memory_mb << 20
     host = {
         "network_mode": network,
-        "nano_cpus": environment.cpus and int(min(environment.cpus, engine.cpus) * 1e9),
-        "mem_limit": memory,
-        "memswap_limit": memory,
+        **_limits(engine, environment),
         "mounts": [Mount(place, path, "bind", read_only=True) for place, path in environment.mounts.items()],
         "extra_hosts": {name: "127.0.0.1" for service in environment.services for name in (service.name, "main")},
     }
@@ -52,6 +49,11 @@ async def open_group(
         yield main
 
 
+def _limits(engine: Engine, asked: Environment | Service) -> dict[str, Any]:
+    cpus, memory = asked.cpus and int(min(asked.cpus, engine.cpus) * 1e9), asked.memory_mb and asked.memory_mb << 20
+    return {"nano_cpus": cpus, "mem_limit": memory, "memswap_limit": memory}
+
+
 async def _start(
     engine: Engine, stack: AsyncExitStack, service: Service, main: str, route: str, secrets: Secrets
 ) -> None:
@@ -63,7 +65,8 @@ async def _start(
         "working_dir": service.workdir,
         "user": service.user,
     }
-    name = await _create(engine, stack, image["Id"], {"network_mode": f"container:{main}"}, options)
+    host = {"network_mode": f"container:{main}", **_limits(engine, service)}
+    name = await _create(engine, stack, image["Id"], host, options)
     await call(engine.api.start, name)
     if service.health:
         config = (image["Config"] or {}) | ({"WorkingDir": service.workdir} if service.workdir else {})
