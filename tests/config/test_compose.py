@@ -105,7 +105,7 @@ def test_a_fault_on_the_command_line_says_so(here):
     assert 'no experiment "onetbb_skil". Did you mean "onetbb_skill"?' in refusal("+experiment=onetbb_skil")
     assert "there is no such manifest" in refusal("nothing.yaml")
     assert "Quote a value" in refusal("description=[a")
-    assert "--multirun" in refusal("model=haiku,opus")
+    assert "`dokimi plan -m`: no other verb sweeps" in refusal("model=haiku,opus")
 
 
 @pytest.mark.parametrize(

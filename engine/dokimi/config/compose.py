@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
 from hydra._internal.defaults_list import create_defaults_list
 from hydra.core.config_search_path import ConfigSearchPath
@@ -15,7 +14,6 @@ from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.plugins.config_source import ConfigResult
-from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel
@@ -137,8 +135,15 @@ class Composer:
         if overrides is None:
             overrides = parse_overrides(self.invocation.overrides)
         layers = self._layers = Layers(self._expand)
+        for override in (override for override in overrides if override.is_sweep_override()):
+            key = override.get_key_element()
+            raise BadInput(
+                COMMAND_LINE,
+                override.input_line,
+                f"""these are several values. Give one, a list ({key}=[a,b]) or quoted text ("{key}='a,b'"). """
+                "To sweep over them, use `dokimi -m` or `dokimi plan -m`: no other verb sweeps.",
+            )
         try:
-            ConfigLoaderImpl.validate_sweep_overrides_legal(list(overrides), RunMode.RUN, from_shell=True)
             for file, data in self._files(ROOT, self.for_hydra(overrides)):
                 layers.merge(data, shown(file))
         except MissingConfigException as error:

@@ -126,7 +126,8 @@ class Harbor(Harness):
             trial = await trials.run_trial([program, "trial", "start", *arguments], folder, config, env, secrets)
         usage = trial.usage
         if self.uses_model:
-            cost = context.model.cost(usage) if usage.cost_usd is None else usage.cost_usd
+            ours = usage.cost_usd is None or getattr(context.model, "price", None)
+            cost = context.model.cost(usage) if ours else usage.cost_usd
             cell.charge(replace(usage, cost_usd=cost))
         return trial.attempt(stage, context.skills, cell)
 
