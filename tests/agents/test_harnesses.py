@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -144,7 +145,12 @@ def test_running_out_of_time_is_graded_unless_the_model_never_replied(dokimi, pr
         return await asyncio.sleep(60)
 
     provider.script = stall
-    baseline, treated = dokimi.run(*asked, ARM, "harness.timeout=4", status=3).cells
+    # In one run, the cell with no reply would be tried and waited for twice.
+    runs = [["out=a", "store=a.db"], ["out=b", "store=b.db", ARM, "+arms.baseline=null"]]
+    with ThreadPoolExecutor() as pool:
+        silent, slow = pool.map(lambda words: dokimi(*asked, "harness.timeout=4", *words), runs)
+    assert (silent.status, slow.status) == (3, 0)
+    (baseline,), (treated,) = silent.cells, slow.cells
     assert (treated["score"], treated["attempt"]["outcome"]) == (100, "timeout")
     assert treated["attempt"]["usage"]["input"] == 100
     assert baseline["missing"]["cause"] == "timeout"

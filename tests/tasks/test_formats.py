@@ -154,9 +154,10 @@ def composed(folder, **services):
 
 def test_compose_limits_hold_and_harbors_own_variables_are_no_obstacle():
     older = {"command": ["sh", "-c", "sleep infinity"], "network_mode": "${NETWORK_MODE:-bridge}"}
+    older["environment"] = ["TEST_DIR=${TEST_DIR}"]
     main = older | {"deploy": {"resources": {"limits": {"cpus": "${CPUS}", "memory": "1g"}}}}
     task = read_task(composed("t", main=main, db={"image": "x", "deploy": {"resources": {"limits": {"cpus": "0.5"}}}}))
-    assert not task.unsupported
+    assert not task.unsupported and task.environment.env == {"TEST_DIR": "/tests"}
     assert [(one.cpus, one.memory_mb) for one in (task.environment, *task.environment.services)] == [
         (None, 1024),
         (0.5, None),

@@ -25,6 +25,7 @@ _WITHOUT_EFFECT = frozenset(
     | {"pull_policy", "stop_grace_period", "stop_signal", "platform"}
 )
 _IDLE = re.compile(r"((\S*sh) -c )?(sleep \S+|tail -f /dev/null)|(\S*sh)?")
+_HARBORS = {"${TEST_DIR}": "/tests"}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -178,7 +179,7 @@ def read_compose(file: Path, base: Environment, hidden: Collection[Path], unsupp
         workdir=base.workdir or main.working_dir,
         cpus=base.cpus or main.limits.cpus,
         memory_mb=base.memory_mb or main.limits.memory,
-        env={**main.environment, **base.env},
+        env={name: _HARBORS.get(text, text) for name, text in main.environment.items()} | dict(base.env),
         network="none" if closed or main.network_mode == "none" else base.network,
         services=tuple(service(name) for name in order if name != MAIN),
     )
