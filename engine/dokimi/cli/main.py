@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import errno
 import io
 import os
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from dokimi.core.errors import BadInput, DokimiError, unknown
+from dokimi.core.errors import BadInput, DokimiError, Halt, unknown
 
 DEFAULT_VERB = "run"
 _VERBS = Path(__file__).with_name("verbs")
@@ -114,6 +115,10 @@ def main() -> int:
         try:
             return dispatch(sys.argv[1:])
         except OSError as error:  # Even asking whether a file exists fails in a folder that may not be read.
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                fix = "What was stored is safe. Free some space, and run the command again."
+                name = error.filename or "a file"
+                raise Halt("output", f"{name} cannot be written ({error.strerror}). {fix}") from error
             if error.filename is None:
                 raise
             raise BadInput(error.filename, f"{error.strerror}. Check the path and its permissions.") from error

@@ -136,7 +136,7 @@ def _key(record: Mapping[str, Any], path: Path) -> AnswerKey:
                 raise BadInput(name, f"{what} cannot be held against an answer. {fix}")
     terms: dict[str, tuple[str, ...]] = {}
     for place, kind, term in checks:
-        terms[kind] = (*terms.get(kind, ()), _term(term, place, path))
+        terms[kind] = (*terms.get(kind, ()), _term(term, place))
         if kind.endswith("regex"):
             compile_pattern(terms[kind][-1])
     return AnswerKey(
@@ -162,9 +162,9 @@ def _checks(record: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
     return [(f"checks.{name}", CHECKS[field_name(name)], term) for name, terms in listed.items() for term in terms]
 
 
-def _term(term: Any, place: str, path: Path) -> str:
-    # Only a whole number in JSON is sure to read back as it was typed: 1.10 does not, nor does 010 in YAML.
-    if type(term) is int and path.suffix.lower() in (".json", ".jsonl"):
+def _term(term: Any, place: str) -> str:
+    # A fraction may not be as it was typed: in an atom, 1.10 has become 1.1 by now.
+    if type(term) is int:
         return str(term)
     if not isinstance(term, str):
         raise BadInput(place, f"{_prose(term)[:80]} is not text. Write each term in quotes, in one flat list.")

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from dokimi.content.bounds import check_count
-from dokimi.content.documents import parse_json, read_json, read_yaml
+from dokimi.content.documents import MAX_YAML_BYTES, parse_json, parse_yaml
 from dokimi.content.fields import field_name
 from dokimi.content.question import CHECKS, FIELDS, IDS, PROMPTS, NoQuestions, Question, read_question
 from dokimi.content.scenarios import WORKSPACE, needs_workspace, with_files
@@ -84,20 +84,20 @@ def read_records(path: Path) -> list[dict[str, Any]]:
 def _document(path: Path) -> Any:
     match path.suffix.lower():
         case ".yaml" | ".yml":
-            return read_yaml(path)
+            return parse_yaml(read_text(path, MAX_YAML_BYTES), path, as_typed=True)
         case ".csv" | ".tsv":
             if not (rows := read_sheet(path)):
                 raise NoQuestions(path, "there is no row below the header. Add one for each question.", understood=True)
             return rows
         case ".jsonl" | ".ndjson":
             if (text := read_text(path)).lstrip().startswith("["):
-                return parse_json(text, path)
+                return parse_json(text, path, as_typed=True)
             check_count(text, "[{,\n", path)
             lines = enumerate(text.split("\n"), 1)
-            return [parse_json(line, path, number) for number, line in lines if line.strip()]
+            return [parse_json(line, path, number, as_typed=True) for number, line in lines if line.strip()]
         case ".xlsx" | ".xls" | ".ods" | ".numbers":
             raise BadInput(path, "a workbook is not read. Save its sheet as CSV UTF-8.")
-    return read_json(path)
+    return parse_json(read_text(path), path, as_typed=True)
 
 
 def _spelled(record: dict[str, Any], *where: object) -> dict[str, Any]:

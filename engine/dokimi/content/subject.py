@@ -2,18 +2,17 @@
 
 import glob
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dokimi.content.documents import read_json
+from dokimi.content.documents import read_json, read_toml
 from dokimi.content.fields import fields, listed, text, texts
 from dokimi.content.products import golden_sets
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, unknown
-from dokimi.core.files import MIB, read_text
+from dokimi.core.files import MIB
 
 TASK_FOLDERS = ("", "evaluation/harbor/tasks", "tasks")
 _ARMS = {
@@ -89,13 +88,7 @@ def read_subject(path: Path, tasks_root: Path | None = None) -> dict[str, Part]:
 
 
 def _document(path: Path) -> Json:
-    if path.suffix.lower() == ".json":
-        return fields(read_json(path, MIB), path)
-    try:
-        return fields(tomllib.loads(read_text(path, MIB)), path)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        fix = "Fix that line; a Windows path needs / or single quotes."
-        raise BadInput(path, f"this is not valid TOML ({error}). {fix}") from error
+    return fields(read_json(path, MIB) if path.suffix.lower() == ".json" else read_toml(path), path)
 
 
 def _known(value: object, names: Sequence[str], *where: object) -> Json:

@@ -7,9 +7,10 @@ stop, and how each one ended.
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,23 +48,38 @@ def _silent() -> AbstractContextManager[Progress]:
 def plans(grid: Grid, check: Callable[[Plan], object]) -> Iterator[tuple[Job, Plan | None]]:
     """Each job with its plan, or with its problem. If every job has one, the first is raised at the end."""
     first: Experiment | None = None
-    errors, cells = [], 0
+    errors, too_large = [], cache(lambda: sum(map(partial(_cells_of, grid), grid.jobs)) > MAX_CELLS)
     for n, words in enumerate(grid.jobs):
         try:
             plan = make_plan(grid.experiment(words))
+            # Counting plans every job once more, so it waits for a job with more than its share.
+            if _cells(plan) * len(grid.jobs) > MAX_CELLS and too_large():
+                break
             check(plan)
         except BadInput as error:
             errors.append(error)
             yield Job(overrides=grid.varied(n), problem=str(error)), None
             continue
         first = first or plan.experiment
-        if (cells := cells + len(plan.items) * len(plan.arms) * plan.experiment.trials) > MAX_CELLS:
-            raise BadInput(f"the sweep's jobs have more than {MAX_CELLS:,} cells in all. Split it.")
         for key in (key for key in SHARED_KEYS if getattr(first, key) != getattr(plan.experiment, key)):
             raise BadInput(key, "a sweep has one of these for all its jobs. Give it one value.")
         yield _describe(grid.varied(n), plan), plan
-    if first is None:
-        raise errors[0]
+    else:
+        if first is None:
+            raise errors[0]
+        return
+    raise BadInput(f"the sweep's jobs have more than {MAX_CELLS:,} cells in all. Split it.")
+
+
+def _cells(plan: Plan) -> int:
+    return len(plan.items) * len(plan.arms) * plan.experiment.trials
+
+
+def _cells_of(grid: Grid, words: Sequence[str]) -> int:
+    try:
+        return _cells(make_plan(grid.experiment(words)))
+    except BadInput:
+        return 0
 
 
 def _describe(overrides: list[str], plan: Plan) -> Job:

@@ -1,18 +1,18 @@
 """Harbor's layout: task.toml, instruction.md, environment/, tests/ and solution/."""
 
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.documents import read_toml
 from dokimi.content.tasks.compose import COMPOSE_FILES, read_compose
 from dokimi.content.tasks.contexts import bundled_skills, read_context
 from dokimi.content.tasks.reading import checked, nonempty, read_prompt, read_tree
 from dokimi.content.tasks.tables import Definition, EnvironmentTable, StepTable, VerifierTable
 from dokimi.content.tasks.task import Artifact, Program, Step, Task, Verifier
 from dokimi.core.errors import BadInput
-from dokimi.core.files import File, read_text
+from dokimi.core.files import File
 from dokimi.core.workspace import Environment, Image, Network
 
 LOGS = ("/logs", "/logs/agent", "/logs/verifier", "/logs/artifacts")
@@ -22,11 +22,7 @@ _CANARY = re.compile(r"\A(?:\s*(?:<!--[^\n]*canary[^\n]*-->|#[^\n]*canary[^\n]*)
 
 
 def read_harbor(file: Path) -> Task:
-    try:
-        fields = tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(file, f"this is not valid TOML ({error}). Fix that place.") from error
-    return read_layout(file, fields, None)
+    return read_layout(file, read_toml(file), None)
 
 
 def read_layout(file: Path, fields: dict[str, Any], prompt: str | None) -> Task:

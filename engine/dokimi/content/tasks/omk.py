@@ -172,7 +172,7 @@ def _source(folder: Path, name: str) -> Path:
 
 
 def _read_listed(folder: Path, listed: _Listed, limit: int) -> tuple[File, ...]:
-    files = read_files(folder / listed.root, [_source(folder, f"{listed.root}/{name}") for name in listed.files])
+    files = read_files(folder / listed.root, [_source(folder, str(Path(listed.root, name))) for name in listed.files])
     if sum(len(file.data) for file in files) > limit:
         raise BadInput(folder / listed.root, f"the listed files hold more than {limit:,} bytes. List fewer.")
     return files
