@@ -1,0 +1,1 @@
+{"suite": {"path": "questions.json"}, "arms": {"skill": "skill:kiwi"}, "model": {"kind": "endpoint", "name": "subject", "base_url": "http://model.invalid/v1"}, "judge": {"kind": "rubric", "model": {"kind": "endpoint", "name": "judge", "base_url": "http://model.invalid/v1"}}}
