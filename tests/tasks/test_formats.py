@@ -58,6 +58,17 @@ def test_test_sh_never_stands_in_for_the_strategy_that_a_task_chose(table, runs)
     assert task.unsupported == (() if runs else ("a verifier strategy other than the script test.sh",))
 
 
+def test_no_key_of_a_task_is_passed_over_in_silence(local):
+    harbor("tasks/t", 'version = "1.0"\n[agnet]\ntimeout_sec = 9', 'storage = "1G"')
+    benchflow("tasks/remote", "verifier: {service: db}")
+    write(benchflow("tasks/slow", "name: slow\noracle: {timeout_sec: 0.2}"), {"oracle/solve.sh": "sleep 99"})
+    done = local("harness=oracle")
+    [ignored] = [warning for warning in done.result.warnings if "were ignored" in warning]
+    assert ignored.endswith(": agnet.") and any("storage_mb is not enforced in t:" in w for w in done.result.warnings)
+    assert "verifier that runs in a service" in done.result.excluded["remote"]
+    assert {record.item: record.attempt.outcome for record in done.records} == {"slow": "timeout", "t": "ok"}
+
+
 def test_a_reward_out_of_range_names_the_way_out(local):
     harbor("tasks/t", check="""echo '{"right": 1, "seconds": 12}' > /logs/verifier/reward.json""")
     detail = local("harness=oracle").records[0].missing.detail

@@ -199,6 +199,8 @@ class Tasks(Suite):
 
     def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
         yield from (warning for task in self._found.tasks for warning in task.warnings)
+        if sized := [task.name for task in self._found.tasks if task.limits_disk]:
+            yield f"storage_mb is not enforced in {some(sized)}: an agent can fill the sandbox's whole disk."
         yield from naming_skills(items, arms)
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:

@@ -30,13 +30,13 @@ def read_benchflow(file: Path) -> Task:
     if not page.fields and (folder / "task.toml").is_file():
         return read_harbor(folder / "task.toml")
     fields = {key: value for key, value in page.fields.items() if value is not None}
-    unsupported = [need for key, need in _BEYOND.items() if fields.get(key)]
+    unsupported = [need for key, need in _BEYOND.items() if fields.pop(key, None)]
     for key, usual in _FOLDERS.items():
         if isinstance(fields.get(key), str) and fields.pop(key).strip("./").partition("/")[0] not in usual:
             unsupported.append(f"a {key} in another folder than {key}/")
     table = "environment" if "environment" in fields else "sandbox"
     if "image" in fields and isinstance(fields.setdefault(table, {}), dict):
-        fields[table] = {"docker_image": fields["image"], **fields[table]}
+        fields[table] = {"docker_image": fields.pop("image"), **fields[table]}
 
     intro, *parts = _SECTION.split(page.body)
     names = [name.lower() for name in parts[::2]]

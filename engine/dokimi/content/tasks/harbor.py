@@ -9,7 +9,7 @@ from dokimi.content.documents import read_toml
 from dokimi.content.tasks.compose import COMPOSE_FILES, read_compose
 from dokimi.content.tasks.contexts import bundled_skills, read_context
 from dokimi.content.tasks.reading import checked, nonempty, read_prompt, read_tree
-from dokimi.content.tasks.tables import Definition, EnvironmentTable, StepTable, VerifierTable
+from dokimi.content.tasks.tables import LABELS, Definition, EnvironmentTable, StepTable, VerifierTable
 from dokimi.content.tasks.task import Artifact, Program, Step, Task, Verifier
 from dokimi.core.errors import BadInput
 from dokimi.core.files import File
@@ -49,6 +49,7 @@ def read_layout(file: Path, fields: dict[str, Any], prompt: str | None) -> Task:
     services |= {hook.service for one in verifiers for hook in one.collect}
     unsupported += [need for one in verifiers if one.environment for need in one.environment.unsupported()]
     unsupported += ["files from a service"] * bool(services - {"main"})
+    unsupported += ["a verifier that runs in a service"] * any(one.service != "main" for one in verifiers)
     unsupported += ["a trajectory as prior context"] * (folder / "trajectory.json").is_file()
     network, rules = _network(definition, tables, steps)
     skills, warnings = bundled_skills(folder / "environment")
@@ -63,6 +64,7 @@ def read_layout(file: Path, fields: dict[str, Any], prompt: str | None) -> Task:
         hidden=hidden,
         unsupported=tuple(dict.fromkeys(unsupported)),
         network_rules=rules,
+        limits_disk=bool(table.storage_mb or table.storage),
         warnings=(*warnings, *_unknown_keys(file, definition)),
         skills=skills,
         skills_folder=table.skills_dir,
@@ -119,7 +121,7 @@ def _step(file: Path, definition: Definition, table: StepTable, environment: Env
         name=table.name if definition.steps else "",
         prompt=nonempty(_CANARY.sub("", prompt), file),
         verifier=_verifier(file, own, definition, table, environment),
-        solution=solution and replace(solution, env=definition.solution.env),
+        solution=solution and replace(solution, env=definition.solution.env, timeout=definition.solution.timeout_sec),
         timeout=agent.timeout_sec or definition.agent.timeout_sec,
         user=agent.user or definition.agent.user,
         files=files,
@@ -173,4 +175,5 @@ def _verifier(file: Path, own: Path, definition: Definition, step: StepTable, en
 def _unknown_keys(file: Path, definition: Definition) -> list[str]:
     tables = {"environment": definition.environment, "agent": definition.agent, "verifier": definition.verifier}
     keys = [f"{name}.{key}" for name, table in tables.items() for key in table.model_extra or ()]
+    keys += [key for key in definition.model_extra or () if key not in LABELS]
     return [f"{file}: these keys mean nothing to Dokimi, and were ignored: {', '.join(keys)}."] if keys else []

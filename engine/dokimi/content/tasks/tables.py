@@ -99,6 +99,7 @@ class HookTable(Table):
 
 class VerifierTable(AgentTable):
     env: Variables = {}
+    service: str = "main"
     environment_mode: Literal["shared", "separate"] | None = Field(
         None, validation_alias=AliasChoices("environment_mode", "sandbox_mode")
     )
@@ -108,6 +109,7 @@ class VerifierTable(AgentTable):
 
 class SolutionTable(Table):
     env: Variables = {}
+    timeout_sec: PositiveFloat | None = None
 
 
 class ArtifactTable(Table):
@@ -128,6 +130,10 @@ class StepTable(Table):
     min_reward: float | dict[str, float] | None = None
     healthcheck: HealthTable | None = None
     artifacts: Artifacts = []
+
+
+LABELS = frozenset({"schema_version", "version", "task", "name", "source"})
+"""Top-level keys that say nothing about how a task runs."""
 
 
 class Definition(Table):

@@ -81,6 +81,8 @@ class Task:
     """What it needs that Dokimi does not run, each as a noun phrase."""
     network_rules: str | None = None
     """Like `unsupported`, for rules finer than all or nothing, which a manifest may overrule."""
+    limits_disk: bool = False
+    """Whether it states a size of disk, which no sandbox holds it to."""
     warnings: tuple[str, ...] = ()
     skills: tuple[Skill, ...] = ()
     """Taken out of the build context, for an arm to deliver."""

@@ -59,8 +59,9 @@ class Bench:
         return [line.strip("'\" ") for line in found.stdout.decode(errors="replace").splitlines()]
 
     async def solve(self) -> Output:
-        assert self.step.solution, "only a task with a solution is solved"
-        return await self.run(replace(self.step.solution, timeout=self.step.timeout, user=self.step.user))
+        solution = self.step.solution
+        assert solution, "only a task with a solution is solved"
+        return await self.run(replace(solution, timeout=solution.timeout or self.step.timeout, user=self.step.user))
 
     async def settle(self) -> None:
         """End the agent's processes, and remove whatever it left where the verifier will look."""
