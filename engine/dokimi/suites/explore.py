@@ -20,7 +20,7 @@ from dokimi.core.node import ContentPath
 from dokimi.core.plugin import leaves
 from dokimi.core.record import Attempt, Record
 from dokimi.core.result import Table
-from dokimi.core.workspace import Act, Environment, Image, Sandbox, Stage
+from dokimi.core.workspace import Act, Environment, Image, Network, Sandbox, Stage
 from dokimi.judges.citations import WORKDIR, Search
 from dokimi.suites._shares import by_arm, share
 from dokimi.suites._tree_tools import tree_tools
@@ -57,7 +57,7 @@ class Explore(Suite):
         None, description="Where a command or an agent CLI gets a copy of the tree: docker or local."
     )
     image: str = Field("python:3.12-slim", description="The sandbox's image.")
-    network: bool = Field(False, description="Whether the sandbox has a network, which an agent CLI needs.")
+    network: Network = Field("none", description="The sandbox's network. An agent CLI needs `public`.")
     timeout: float = Field(600.0, gt=0, description="Seconds for one attempt in the sandbox.")
 
     @cached_property
@@ -78,7 +78,7 @@ class Explore(Suite):
 
     @cached_property
     def _environment(self) -> Environment:
-        return Environment(image=Image(name=self.image), workdir=WORKDIR, network="public" if self.network else "none")
+        return Environment(image=Image(name=self.image), workdir=WORKDIR, network=self.network)
 
     def withheld(self) -> Iterable[Path]:
         return (self.path, *(task.path for task in self._tasks))

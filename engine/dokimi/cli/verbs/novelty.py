@@ -1,10 +1,10 @@
 """Find which parts of a skill add to a model, shorten it, and test the short version.
 
-  dokimi novelty my-skill model=haiku judge=sonnet      every stage
-  dokimi novelty my-skill ... --plan                    the calls and their cost; calls no model
-  dokimi novelty atoms my-skill judge=sonnet            only write atoms.json
-  dokimi novelty probe my-skill ...                     stop at the annotated view
-  dokimi novelty shorten my-skill suite.path=atoms.json only propose versions; calls no model
+  dokimi novelty my-skill model=haiku judge=sonnet       every stage
+  dokimi novelty my-skill ... --plan                     the calls and their cost; calls no model
+  dokimi novelty atoms my-skill judge=sonnet             only write atoms.json
+  dokimi novelty probe my-skill ...                      stop at the annotated view
+  dokimi novelty shorten my-skill suite.path=atoms.json  only propose versions; calls no model
 
 The artifact is a skill's folder, a Markdown file, or the skill or profile arm of a manifest.
 """

@@ -1,7 +1,7 @@
 """Build a trigger set from question sets, and lint it against a catalog.
 
 dokimi triggers skills/ --out set.json                   from each skill's own evals/
-dokimi triggers skills/ -q pdf.json=pdf -q other.csv=none --out set.json
+dokimi triggers skills/ -q sql.json=sql-tuning -q web.csv=none --out set.json
 dokimi triggers skills/ -q set.json --check              lint a set that you have
 """
 
