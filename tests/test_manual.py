@@ -134,6 +134,7 @@ def stage(tmp_path_factory):
     here.write("session.jsonl", {"type": "assistant", "message": {"id": "1", "usage": {"input_tokens": 9}}})
     for name in (
         "AGENTS.md",
+        "models/mine.gguf",
         "reviewer.md",
         "fix.sh",
         "find.py",

@@ -91,3 +91,11 @@ def test_no_answer_key_reaches_a_skill_from_its_own_folder(here):
     for name in ("cells.jsonl", "report.html", "cache.db", "cache.db-wal"):
         here.write(f"kiwi/{name}", f"the answers, in {name}")
     assert make_plan(load(words)).arms["s"].key == before
+
+
+def test_an_exponent_is_a_number_in_a_manifest_and_text_in_content(here):
+    here.write("q.yaml", "- {question: How small?, checks: {must_include: [1e-6]}}")
+    here.write("m.yaml", "stats: {alpha: 1e-3}\nbudget: {usd: 2.5E1}\nname: '1e3'\nsuite: {path: q.yaml}")
+    experiment = load(["m.yaml"])
+    assert (experiment.stats.alpha, experiment.budget.usd, experiment.name) == (0.001, 25, "1e3")
+    assert "1e-6" in repr(experiment.suite.items()[0].key)

@@ -21,7 +21,7 @@ from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from dokimi.config.guard import guard
-from dokimi.content.documents import parse_yaml
+from dokimi.content.documents import ConfigLoader, parse_yaml
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB, read_text
 
@@ -63,7 +63,7 @@ class Mount(ConfigSource):
         file = self._file(config_path)
         assert file is not None
         text = read_text(file, MAX_MANIFEST_BYTES)
-        data = parse_yaml(text, shown(file)) or {}
+        data = parse_yaml(text, shown(file), loader=ConfigLoader) or {}
         if not isinstance(data, dict):
             raise BadInput(shown(file), "a manifest is a mapping of keys such as suite, arms and model.")
         if self.provider != "shipped":
@@ -99,7 +99,7 @@ class Mount(ConfigSource):
 
 def _check_arms(text: str, file: str) -> None:
     """YAML reads a blank as null, which removes an arm, and the names 1.1 and 1.10 as one number."""
-    root = yaml.compose(text, yaml.CSafeLoader)
+    root = yaml.compose(text, ConfigLoader)
     for key, arms in root.value if isinstance(root, yaml.MappingNode) else ():
         for name, arm in arms.value if key.value == "arms" and isinstance(arms, yaml.MappingNode) else ():
             place = f"arms.{name.value}"

@@ -58,6 +58,15 @@ _TextLoader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: _as_ty
 _TextLoader.add_constructor("tag:yaml.org,2002:float", _fraction)
 
 
+class ConfigLoader(_Loader):
+    """Also reads 1e-6 as a number, as an override does. In content it stays text, such as a term to look for."""
+
+
+ConfigLoader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
 def _check_shape(text: str, where: object) -> None:
     """Refuse deep nesting and alias bombs from the parser's events, before anything is built."""
     sizes: dict[str | None, int] = {}
@@ -110,10 +119,12 @@ def _fix(text: str, line: int, slips: dict[str, str]) -> str:
     return next((fix for slip, fix in slips.items() if re.search(slip, near)), "Fix that place.")
 
 
-def parse_yaml(text: str, where: object, first_line: int = 1, as_typed: bool = False) -> Any:
+def parse_yaml(
+    text: str, where: object, first_line: int = 1, as_typed: bool = False, loader: type[_Loader] = _Loader
+) -> Any:
     try:
         _check_shape(text, where)
-        return shallow(yaml.load(text, _TextLoader if as_typed else _Loader), where)
+        return shallow(yaml.load(text, _TextLoader if as_typed else loader), where)
     except yaml.MarkedYAMLError as error:
         if "nesting" in str(error.problem):  # The scanner reads ahead, and may meet its own limit first.
             raise BadInput(where, TOO_DEEP) from error
