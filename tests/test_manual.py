@@ -143,7 +143,7 @@ def stage(tmp_path_factory):
         "Makefile",
         "conftest.py",
     ):
-        here.write(name, "# Kiwi\n")
+        here.write(name, "GGUF")
     for source, target in {
         "onetbb/docs": "docs",
         "onetbb/tasks/list-walk": "tasks/fix",
