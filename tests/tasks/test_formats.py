@@ -267,7 +267,7 @@ def test_omk_file_rules(name):
 
 
 def test_a_link_cannot_carry_outside_files_into_a_task():
-    write(".", {"private": "key"})
+    (write(".", {"private": "key"}) / ".git").mkdir()
     (harbor("tasks/t", files={"environment/a": ""}) / "environment/b").symlink_to(Path("private").resolve())
     with pytest.raises(BadInput, match="leads out of"):
         read_task(Path("tasks/t"))

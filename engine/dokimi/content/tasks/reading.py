@@ -49,7 +49,9 @@ def nonempty(prompt: str, file: Path) -> str:
 
 def home_of(task: Path) -> Path:
     real = task.resolve()
-    return next((one for one in real.parents if (one / ".git").exists()), real.parent)
+    # An empty .git, such as Codex's sandbox can leave in /tmp, is no repository.
+    repositories = (one for one in real.parents if (one / ".git").is_file() or (one / ".git/HEAD").exists())
+    return next(repositories, real.parent)
 
 
 def inside(path: Path, home: Path) -> Path:
