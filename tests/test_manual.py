@@ -1,5 +1,6 @@
 """The manual is run. Each command goes as far as it can with a loopback model, and no container or agent CLI."""
 
+import argparse
 import json
 import os
 import re
@@ -14,7 +15,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from dokimi.cli import options
-from dokimi.cli.main import dispatch, parse, verbs
+from dokimi.cli.main import dispatch, parse, parser_for, verbs
 from dokimi.config.build import build, load
 from dokimi.config.compose import Composer, first_of_each, parse_overrides
 from dokimi.config.sources import SHIPPED
@@ -271,6 +272,20 @@ def test_keys_in_running_text_exist(page):
     keys = [word for word in words if re.match(r"[+~]?(\w+@)?\w+(\.\w+)+($|=)", word)]
     keys = [key for key in keys if is_key(key.partition(".")[0]) and not re.search(r"\.(json|md|db|html)$", key)]
     assert [key for key in keys if not is_key(key)] == []
+
+
+def flags(parser):
+    for action in parser._actions:
+        yield from action.option_strings
+        for step in action.choices.values() if isinstance(action, argparse._SubParsersAction) else ():
+            yield from flags(step)
+
+
+def test_flags_in_running_text_exist():
+    known = {flag for verb in verbs() for flag in flags(parser_for(verb))} | {"--agent-kwarg", "--output-format"}
+    pages = (page for page in manual.PAGES if page.name != "migrating.md")
+    named = {found[0] for page in pages for span in manual.spans(page) if (found := re.match(r"--[\w-]+", span))}
+    assert named and not named - known
 
 
 @each_page

@@ -141,11 +141,13 @@ def test_all_stages_share_one_budget_and_resume(novelty, provider):
     assert len(provider.requests) == 2 * 9 + 80
 
 
-def test_the_stages_run_alone_and_notice_an_edit(novelty, dokimi, provider):
-    novelty("atoms", "kiwi")
+def test_the_stages_run_alone_and_notice_an_edit(novelty, dokimi, provider, capsys):
+    novelty("atoms", "kiwi", "--json")
+    assert json.loads(capsys.readouterr().out)["format"] == "atoms.v1"
     assert set(provider.counts()) == {"judge"}
     calls, words = len(provider.requests), ("kiwi", "suite.path=out/atoms.json")
-    blind = novelty("shorten", *words, "--budgets", "0.01", judge=False)
+    blind = novelty("shorten", *words, "--budgets", "0.01", "--json", judge=False)
+    assert json.loads(capsys.readouterr().out) == blind
     assert len(provider.requests) == calls and blind["check"] is None
     assert blind["versions"][1]["protection"] == 100 and blind["versions"][1]["knowledge"] == 1
     dokimi.write("rivals/a/SKILL.md", "---\nname: a\ndescription: Which port does service 30 use?\n---\nText.")

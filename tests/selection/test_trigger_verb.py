@@ -15,6 +15,7 @@ def test_a_set_is_built_from_each_skills_evals_and_read_back(dokimi, catalog):
     dokimi.write("skills/kiwi/evals/evals.json", {"evals": questions("Use $kiwi here.", "Where does it listen?")})
     dokimi.write("skills/other/evals/evals.json", {"evals": questions("The disk is full.")})
     dokimi.write("skills/other/evals/trigger_eval_set.json", [{"query": "Rotate this.", "should_trigger": False}])
+    assert {"rule", "query", "evidence"} == set(json.loads(dokimi("triggers", "skills", "--json").stdout)[0])
     linted = dokimi("triggers", "skills", "--check")
     assert linted.status == 1 and "names_skill" in linted.text
     assert dokimi("triggers", "skills", "--drop", "--check", "--out", "set.json").status == 0

@@ -27,7 +27,7 @@ usage: dokimi [VERB] [MANIFEST] [key=value ...]
 
 {verbs}
 
-`dokimi VERB --help` has more. What spends takes --plan, what writes takes out=PATH, and results come as --json.
+`dokimi VERB --help` has more. Whatever can spend takes --plan, and most verbs take out=PATH and --json.
 exit status: 0 done; 1 a gate or a check failed; 2 bad config or content; 3 cut short or incomplete"""
 _GROUPS = {
     "measure": ("init", "plan", "run"),

@@ -26,7 +26,7 @@ Overrides and exit statuses are in [manifests](manifests.md). These mean the sam
 | Argument | Meaning |
 |---|---|
 | `--plan` | On every verb that can spend: print the calls and their cost, and stop. |
-| `out=PATH`, `--out PATH` | Where the results go. |
+| `out=PATH`, `--out PATH` | Where the results go. `generate` writes to `suite.path`, which a run then reads. |
 | `--json` | Standard output holds one JSON document, and nothing else. The exit status is unchanged. |
 | `--check` | On a verb that only describes: exit with 1 if it finds a problem. |
 | `RUN` | The folder that a run left. |
