@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import re
 import shlex
@@ -6,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import dokimi as api
-from dokimi.cli.main import parser_for, verbs
+from dokimi.cli.main import dispatch
 from dokimi.content.skill import read_skill
 from support import world
 from support.command import ROOT
@@ -36,21 +39,15 @@ def python(dokimi, code):
     return done.stdout
 
 
-def test_it_runs_in_a_thread_and_in_a_running_loop(words, provider):
-    async def in_a_loop():
-        return api.evaluate(*words), await api.evaluate_async(*words)
-
+def test_it_runs_in_a_thread_and_shares_the_store(words, provider):
     assert api.plan(*words).forecast.attempts == 40
     assert not provider.requests
     with ThreadPoolExecutor() as pool:
         first = pool.submit(api.evaluate, *words).result()
-    for results in (first, *asyncio.run(in_a_loop()), api.load(first.folder)):
+    for results in (first, asyncio.run(api.evaluate_async(*words)), api.load(first.folder)):
         assert [(c.delta, c.verdict) for c in results.result.comparisons] == [(50, "helps")]
     assert len(provider.requests) == 40
     assert sum(row["score"] for row in first.rows()) == 100 * (6 + 16)
-    assert "+50.0" in repr(first)
-    assert "| skill |" in first._repr_markdown_()
-    assert "20 items" in repr(api.plan(*words))
 
 
 def test_cancelling_ends_the_run_and_keeps_what_was_paid_for(words, provider):
@@ -72,23 +69,38 @@ def test_cancelling_ends_the_run_and_keeps_what_was_paid_for(words, provider):
     assert api.plan(*words).forecast.attempts == 20
 
 
-def test_ctrl_c_is_raised_once_the_run_has_ended(dokimi, provider, words):
-    async def interrupt(request):
+def test_a_notebook_shows_tables_and_its_stop_button_ends_a_run(dokimi, provider, words, tmp_path_factory):
+    pytest.importorskip("ipykernel")
+    from jupyter_client import KernelManager
+
+    async def stall(request):
         if len(provider.requests) == 1:
-            os.kill(int((dokimi.folder / "pid").read_text()), signal.SIGINT)
+            os.kill(kernel.provisioner.pid, signal.SIGINT)
         await asyncio.sleep(600)
 
-    provider.script = interrupt
-    code = f"""
-import dokimi, os, pathlib, signal
-signal.signal(signal.SIGINT, signal.default_int_handler)
-pathlib.Path("pid").write_text(str(os.getpid()))
-try:
-    dokimi.evaluate(*{words}, "out=out")
-except KeyboardInterrupt:
-    print(dokimi.load("out").result.stopped.cause)
-"""
-    assert python(dokimi, code) == "interrupted\n"
+    def cell(code):
+        messages = []
+        client.execute_interactive(code, output_hook=messages.append, timeout=120)
+        shown = [one["content"] for one in messages if one["msg_type"] in ("execute_result", "error", "stream")]
+        return [one.get("data") or one.get("ename") or one["text"] for one in shown]
+
+    kernel = KernelManager(connection_file=str(tmp_path_factory.mktemp("kernel") / "kernel.json"))
+    kernel.start_kernel(cwd=dokimi.folder, env=dokimi.env)
+    client = kernel.client()
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        provider.script = stall
+        assert cell(f"import dokimi; words = {words}; dokimi.evaluate(*words, 'out=out')") == ["KeyboardInterrupt"]
+        assert api.load("out").result.stopped.cause == "interrupted"
+        provider.script = world.script
+        for code in ("dokimi.evaluate(*words)", "await dokimi.evaluate_async(*words)"):
+            [shown] = cell(code)
+            assert "| skill |" in shown["text/markdown"] and "+50.0" in shown["text/plain"]
+        assert "20 items" in cell("dokimi.plan(*words)")[0]["text/markdown"]
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)
 
 
 def test_bad_input_and_sweeps_are_refused(dokimi, words):
@@ -140,29 +152,50 @@ def test_the_manuals_plugin_installs_and_runs(dokimi, provider, tmp_path):
     dokimi.write("glossary.txt", "".join(f"service {n}: {world.port(n)}\n" for n in range(9)))
     provider.script = lambda request: " ".join(re.findall(r"PORT-\d+", text_of(request))) or "No idea."
     words = [*command[1:], *provider.model()]
-    assert 'no arm "glossary"' in dokimi.run(*words[:2], *provider.model(), status=2).text
     dokimi.env["PYTHONPATH"] = str(tmp_path / "site")
     [comparison] = dokimi.run(*words).result["comparisons"]
     assert (comparison["delta"], comparison["verdict"]) == (90, "helps")
-    assert python(dokimi, f"import dokimi; print(dokimi.evaluate(*{words}).result.calls)") == "0\n"
+    assert dokimi.run(*words).result["calls"] == 0
 
 
-def test_the_skill_loads_and_its_commands_parse(dokimi, monkeypatch):
+def test_the_skills_commands_work(dokimi, provider, monkeypatch):
     monkeypatch.chdir(dokimi.folder)
     page = "skills/dokimi/SKILL.md"
-    assert read_skill((ROOT / page).parent).skill.name == "dokimi"
     dokimi.write("my-skill/SKILL.md", "---\nname: my-skill\ndescription: Use for ports.\n---\nIt is 7431.\n")
-    dokimi.write("my-skill/evals/questions.json", blocks(page, "json")[0])
     dokimi.write("my-docs/ports.md", "# Ports\n\nIt is 7431.\n")
+
+    def script(request):
+        known, schema = "It is 7431" in text_of(request), request.get("response_format")
+        return json.dumps(world.instance(schema["json_schema"]["schema"], known)) if schema else "It is 7431" * known
+
+    def endpoint(key, name):
+        node = [f"name={name}", f"base_url={provider.url}", "price={input: 1, output: 1}", "max_tokens=100"]
+        return [f"{key}.{field}" for field in node]
+
+    provider.script = script
+    stand_ins = {
+        "model=haiku": ["model=endpoint", *endpoint("model", "subject")],
+        "judge=sonnet": ["judge=llm", "model@judge.model=endpoint", *endpoint("judge.model", "judge")],
+        "harness=oracle": ["harness=oracle", "suite.sandbox=local"],
+    }
     for line in "".join(blocks(page, "sh")).splitlines():
-        words = shlex.split(line)[1:]
-        verb, *rest = words if words[0] in verbs() else ("run", *words)
-        args = parser_for(verb).parse_args(rest)
-        if verb in ("init", "scan"):
-            assert args.main(args) == 0
-        elif verb in ("run", "plan"):
-            assert api.plan(*args.words).forecast.cells
+        words = shlex.split(line, comments=True)[1:]
+        assert dispatch([new for word in words for new in stand_ins.get(word, [word])]) == 0, line
+        if words == ["init", "my-skill"]:
+            (dokimi.folder / "my-skill/evals/evals.json").write_text(blocks(page, "json")[0])
+    assert api.load("runs/first").result.comparisons[0].delta == 100
     additions = re.findall(r"`(\+arms\S+|trials=\d|gate=\w+)`", (ROOT / page).read_text())
     assert len(additions) == 5
     for addition in additions:
-        assert api.plan("my-skill/dokimi.yaml", "model=haiku", addition).forecast.cells
+        assert api.plan("my-skill/dokimi.yaml", "model=haiku", "judge=sonnet", addition).forecast.cells
+
+
+def test_the_wheel_has_its_types_its_manual_and_the_skill(dokimi, tmp_path):
+    builders = pytest.importorskip("hatchling.builders.wheel")
+    [wheel] = builders.WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    package = tmp_path / "site/dokimi"
+    assert (package / "py.typed").is_file() and (package / "docs/python.md").is_file()
+    skill = Path(dokimi("manual", "--skill", env={"PYTHONPATH": str(package.parent)}).stdout.strip())
+    assert skill.is_relative_to(package) and read_skill(skill).skill.name == "dokimi"

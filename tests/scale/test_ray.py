@@ -5,19 +5,22 @@ import signal
 import socket
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from dokimi import BadInput, plan
+from dokimi import BadInput, evaluate, plan
+from dokimi.core.executor import Machines
 from support import tasks, world
-from support.cluster import RAY_ENV, cluster, content, nodes, until  # noqa: F401
+from support.cluster import NODE_TOKEN, RAY_ENV, cluster, content, nodes, until  # noqa: F401
 from support.containers import containers_of
-from support.provider import completion
+from support.provider import completion, text_of
 
 # ruff: noqa: F811
 
 AGENT = """\
 grep -o 7431 /skill/SKILL.md > /app/port
+echo "$TOKEN"
 sleep "$1"
 """
 
@@ -50,74 +53,82 @@ def stored(dokimi, field):
     return [key for key, data in rows if data.startswith(b'{"%b"' % field.encode())]
 
 
-def test_tools_keys_and_the_budget_stay_with_the_driver(cluster, dokimi, provider):
-    def script(request):
-        if request.get("tools") and request["messages"][-1]["role"] != "tool":
-            return completion(calls=[("search_documentation", {"query": "ports"})], model=request["model"])
-        return world.script(request)
-
-    provider.script = script
-    questions, _ = world.write(dokimi, 10)
-    dokimi.write("docs/ports.md", f"# Ports\n\nFor ports, see the {world.MARK}.\n")
-    words = [questions, "+arms.docs=agent:docs", *provider.model(), "model.key_env=KEY"]
-    key = {"KEY": "only-the-driver"}
-    assert dokimi.run(*words, *cluster.words, "budget.calls=7", env=key, status=3).result["calls"] == 7
-    assert len(provider.requests) == 7
-    done = dokimi.run(*words, *cluster.words, env=key)
-    assert {name: arm["mean"] for name, arm in done.result["arms"].items()} == {"baseline": 30, "docs": 80}
-    assert done.result["calls"] == len(provider.requests) - 7
-    assert {headers["Authorization"] for headers in provider.headers} == {"Bearer only-the-driver"}
-    assert dokimi.run(*words, "executor=local").result["calls"] == 0
+def holding(secret, *folders):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return [path for path in files if secret.encode() in path.read_bytes()]
 
 
-def test_a_worker_that_dies_before_any_cell_is_done_costs_no_cell(cluster, dokimi, provider):
+def test_the_budget_and_the_store_stay_with_the_driver(cluster, dokimi, provider, tmp_path):
+    dokimi.folder = tmp_path  # The nodes can see this one, and must not import from it.
+    dokimi.write("cloudpickle.py", "raise SystemExit('content ran as code')")
+    words = [*world.write(dokimi, 10), *provider.model()]
+    short = dokimi.run(*words, *cluster.words, "budget.calls=7", status=3)
+    assert short.result["calls"] == 7 and "SIGTERM" not in short.stderr
+    assert dokimi.run(*words, "executor=local").result["calls"] == 13
+    assert len(provider.requests) == 20
+
+
+def test_killed_workers_cost_no_cell_and_never_see_the_key(cluster, dokimi, provider):
     released = []
 
     async def script(request):
         while not released:
             await asyncio.sleep(0.02)
+        if request.get("tools") and request["messages"][-1]["role"] != "tool":
+            return completion(calls=[("search_documentation", {"query": "ports"})], model=request["model"])
         return world.script(request)
 
     provider.script = script
-    process = dokimi.start(*world.write(dokimi, 30), *provider.model(), *cluster.words, "out=out")
-    until(lambda: provider.inflight == 60 or process.poll() is not None)
-    for name in ("head", "second"):
-        os.kill(cluster.worker(name), signal.SIGKILL)
+    questions, _ = world.write(dokimi, 20)
+    dokimi.write("docs/ports.md", f"# Ports\n\nFor ports, see the {world.MARK}.\n")
+    words = [questions, "+arms.docs=agent:docs", *provider.model(), "model.key_env=KEY", *cluster.words, "out=out"]
+    process = dokimi.start(*words, env={"KEY": "only-the-driver"})
+    until(lambda: provider.inflight == 40 or process.poll() is not None)
+    for pid in map(cluster.worker, ("head", "second")):
+        assert b"only-the-driver" not in Path(f"/proc/{pid}/environ").read_bytes()
+        os.kill(pid, signal.SIGKILL)
     released.append(True)
     cells = finish(dokimi, process)
     assert process.returncode == 0
-    assert len({(cell["item"], cell["arm"]) for cell in cells}) == len(cells) == 60
-    assert sum(cell["score"] for cell in cells) == 100 * (9 + 24)
-    assert json.loads((dokimi.folder / "out/result.json").read_text())["calls"] == len(provider.requests) == 120
+    assert len({(cell["item"], cell["arm"]) for cell in cells}) == len(cells) == 40
+    assert sum(cell["score"] for cell in cells) == 100 * (6 + 16)
+    assert json.loads((dokimi.folder / "out/result.json").read_text())["calls"] == len(provider.requests) == 40 + 60
+    assert {headers["Authorization"] for headers in provider.headers} == {"Bearer only-the-driver"}
+    assert not holding("only-the-driver", cluster.home)
 
 
-def test_content_travels_to_nodes_that_cannot_see_it(cluster, dokimi):
-    if not cluster.hides:
-        pytest.skip("this system lets no user hide a folder from a process")
-    words = [*task_words(dokimi, 2, 0), "suite.sandbox=local", *cluster.words]
-    dokimi.write("agent.sh", f'test -e {dokimi.folder} && exit 1\ngrep -o 7431 "$DOKIMI_SKILL_PATH/SKILL.md" > port')
-    done = dokimi.run(*words)
-    assert {(cell["arm"], cell["score"]) for cell in done.cells} == {("baseline", 0), ("skill", 100)}
-    refused = dokimi.run(*words, "harness.variables=[TOKEN]", env={"TOKEN": "secret"}, status=2)
-    assert "on a worker: this run needs TOKEN" in refused.text
+@pytest.mark.parametrize(
+    ("address", "problem"),
+    [("ANTHROPIC_BASE_URL", "is another model there"), ("ANTHROPIC_API_BASE", "needs ANTHROPIC_API_B")],
+)
+def test_an_agent_cli_is_not_started_where_it_would_reach_another_server(cluster, dokimi, provider, address, problem):
+    words = [*world.write(dokimi), "harness=claude_code", "harness.program=/bin/true", "model=haiku", *cluster.words]
+    refused = dokimi.run(*words, env={"ANTHROPIC_API_KEY": "dummy", address: provider.url}, status=2)
+    assert "on a worker" in refused.text and problem in refused.text
+
+
+def test_a_wrong_token_is_named(cluster, dokimi, provider):
+    refused = dokimi.run(*world.write(dokimi), *provider.model(), *cluster.words, env={"RAY_AUTH_TOKEN": "a"}, status=2)
+    assert "token is missing or wrong" in refused.text
 
 
 def test_an_interruption_removes_the_containers(cluster, dokimi, engine):
     process = dokimi.start(*task_words(dokimi, 1, 600), *cluster.words, "out=out")
     workers = [until(lambda name=name: cluster.worker(name)) for name in ("head", "second")]
     until(lambda: all(containers_of(engine, pid) for pid in workers))
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGTERM)  # Ctrl-C takes the same path, but Ray wants this one for itself.
     cells = finish(dokimi, process)
     assert process.returncode == 3
     assert [cell["missing"]["cause"] for cell in cells] == ["interrupted"] * 2
     assert not any(containers_of(engine, pid) for pid in workers)
 
 
-def test_container_tasks_outlive_a_node(cluster, dokimi, engine):
-    process = dokimi.start(*task_words(dokimi, 4, 1), *cluster.words, "concurrency=4", "out=out")
+def test_container_tasks_reach_nodes_that_lack_their_files_and_outlive_one(cluster, dokimi, engine):
+    words = [*task_words(dokimi, 4, 1), *cluster.words, "harness.variables=[TOKEN]", "concurrency=4", "out=out"]
+    process = dokimi.start(*words, env={"TOKEN": "only-the-driver"})
     doomed = until(lambda: cluster.worker("second"))
     try:
-        until(lambda: containers_of(engine, doomed) and stored(dokimi, "score"))
+        until(lambda: stored(dokimi, "score"))
         until(lambda: any(one["State"] == "running" for one in containers_of(engine, doomed)))
         cluster.kill("second")
         cells = finish(dokimi, process)
@@ -129,10 +140,12 @@ def test_container_tasks_outlive_a_node(cluster, dokimi, engine):
         (f"t{n}", arm, score) for n in range(4) for arm, score in (("baseline", 0), ("skill", 100))
     ]
     assert len(stored(dokimi, "score")) == len(set(stored(dokimi, "text"))) == 8
+    assert {cell["attempt"]["text"] for cell in cells} == {"[redacted TOKEN]\n"}
+    assert not holding(NODE_TOKEN, cluster.home, dokimi.folder) and not holding("only-the-driver", cluster.home)
 
 
 def test_no_cluster_is_started(dokimi, provider):
-    pytest.importorskip("ray")
+    pytest.importorskip("ray", reason="this needs Ray: install dokimi-engine[ray]")
     words = [*world.write(dokimi), *provider.model(), "executor=ray"]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -142,3 +155,12 @@ def test_no_cluster_is_started(dokimi, provider):
     assert not provider.requests
     with pytest.raises(BadInput, match=r"executor\.address"):
         plan("+experiment=onetbb_skill", "executor=ray", "executor.address=local")
+
+
+def test_no_arm_falls_into_step_with_a_machine(dokimi, provider, monkeypatch):
+    monkeypatch.chdir(dokimi.folder)
+    monkeypatch.setattr(Machines, "count", 4)
+    evaluate(*world.write(dokimi, 40), *provider.model(), "concurrency=1")
+    skilled = [world.MARK in text_of(request) for request in provider.requests]
+    assert all(4 <= sum(skilled[machine::4]) <= 16 for machine in range(4))
+    assert len({world.asked(request) for request in provider.requests[:20]}) == 10

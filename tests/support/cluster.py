@@ -15,6 +15,7 @@ import pytest
 
 RAY_ENV = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """The second keeps Ray on 127.0.0.1 on every system."""
+NODE_TOKEN = "only-the-nodes"
 HOST = """
 import sys
 from ray._private.node import Node
@@ -62,18 +63,20 @@ class Cluster:
 
     def __init__(self, home, content):
         hide = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(content)]
-        self.hides = subprocess.run(["env", *hide, "true"], capture_output=True).returncode == 0
+        hides = subprocess.run(["env", *hide, "true"], capture_output=True).returncode == 0
         # Without this file the head asks cloud metadata services where it is, even with usage statistics off.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = RAY_ENV | {"RAY_TMPDIR": str(home), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
         env = {"HOME": str(home), "TMPDIR": str(home), "PATH": os.defpath, **self.env}
         env |= {name: value for name, value in os.environ.items() if name.startswith("DOCKER_")}
-        env["RAY_health_check_period_ms"] = "300"  # A dead node is noticed in seconds.
-        command = [*hide * self.hides, sys.executable, "-c", HOST]
+        env |= {"TOKEN": NODE_TOKEN, "ANTHROPIC_API_KEY": NODE_TOKEN, "ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}
+        # A dead node is noticed in seconds.
+        env |= {"RAY_health_check_period_ms": "300", "RAY_health_check_initial_delay_ms": "0"}
+        command = [*hide * hides, sys.executable, "-c", HOST]
         self.host = subprocess.Popen(
             command, env=env, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
-        self.nodes = {}
+        self.home, self.nodes = home, {}
 
     def start(self, name):
         print(file=self.host.stdin, flush=True)

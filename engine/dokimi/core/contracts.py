@@ -114,6 +114,8 @@ class Harness(Plugin):
     """False where the experiment's `model` plays no part."""
     free: ClassVar[bool] = False
     """True where an attempt costs nothing and can be repeated at will, so that no check need protect it."""
+    needs_key: ClassVar[bool] = False
+    """True where an attempt calls the model by itself, and so reads its key on the machine where it runs."""
     portable: ClassVar[bool] = True
     """False where an attempt reads more of this machine's disk than the paths among this harness's fields."""
 

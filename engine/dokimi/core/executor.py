@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -56,14 +56,17 @@ machines = _machines.get
 
 
 @asynccontextmanager
-async def working_on(executor: Executor | None, plugins: Iterable[Plugin]) -> AsyncIterator[None]:
-    """`plugins` will work there. One that lacked a variable would fail, and that would pass for the agent's failure."""
+async def working_on(executor: Executor | None, suite: Plugin, arms: Collection[Context]) -> AsyncIterator[None]:
+    """A machine that lacks a variable is refused, since its failures would pass for the agent's failure."""
     found = _HERE
     if executor:
         found = await shared(repr(executor), executor.open)
+        plugins = [suite, *(arm.harness for arm in arms)]
         outlines = [part.outline() for plugin in plugins for part in plugin.parts() if not isinstance(part, Model)]
+        models = [arm.model for arm in arms if arm.harness.needs_key]
+        outlines += (model.outline() for model in models)
         names = {name for one in outlines for name in (*one.variables, *one.optional_variables) if os.environ.get(name)}
-        await found.each(partial(_require, sorted(names)))
+        await found.each(partial(_require, sorted(names), [(model, model.fingerprint()) for model in models]))
     token = _machines.set(found)
     try:
         yield
@@ -71,7 +74,10 @@ async def working_on(executor: Executor | None, plugins: Iterable[Plugin]) -> As
         _machines.reset(token)
 
 
-async def _require(variables: Sequence[str]) -> None:
+async def _require(variables: Sequence[str], models: Sequence[tuple[Model, object]]) -> None:
     if unset := [name for name in variables if not os.environ.get(name)]:
         fix = "Values are never sent: set that on each node before it joins the cluster."
         raise BadInput(f"this run needs {' and '.join(unset)}. {fix}")
+    for model, fingerprint in models:
+        if model.fingerprint() != fingerprint:
+            raise BadInput(f"{model.label} is another model there. Give each node this machine's base URL for it.")

@@ -19,7 +19,17 @@ from dokimi.core.executor import Executor, Machines
 from dokimi.core.plugin import Outline
 
 CONNECT_SECONDS = 5
-_START = "Start one with `ray start --head`, or set executor.address."
+_START = "Start one with `ray start --head`, or set executor.address to its head's HOST:PORT."
+_SETTINGS = {
+    # Under `uv run`, Ray would upload the whole working folder, secrets included.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # It would answer the SIGTERM of a cancelled CI job by aborting the process.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+    # It would try a dead cluster's address, or a port that is not the head's, for a quarter of an hour.
+    "RAY_gcs_server_port_wait_time_s": "1",
+    "RAY_gcs_rpc_server_connect_timeout_s": "1",
+    "RAY_py_gcs_connect_timeout_s": str(CONNECT_SECONDS),
+}
 
 
 class Ray(Executor):
@@ -45,15 +55,16 @@ class Ray(Executor):
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Machines]:
-        # Under `uv run`, Ray would upload the whole working folder, secrets included.
-        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+        for name, value in _SETTINGS.items():
+            os.environ.setdefault(name, value)
         import ray
 
         from dokimi.executors.remote.cluster import Cluster
 
+        logging.getLogger("ray").setLevel(logging.ERROR)
         async with AsyncExitStack() as stack:
             if not ray.is_initialized():
-                # Outside the main thread, Ray leaves the handlers of signals alone.
+                # Outside the main thread, Ray leaves Python's handlers of signals alone.
                 await asyncio.to_thread(self._connect, ray)
                 stack.callback(ray.shutdown)
             nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get(self.resource)]
@@ -70,12 +81,17 @@ class Ray(Executor):
         address = os.environ.get("RAY_ADDRESS") or "auto" if self.address == "auto" else self.address
         try:
             if address != "auto":
-                # Ray itself would try for minutes, and takes the address `local` for an order to start a cluster.
+                # This fails at once, and Ray takes the address `local` for an order to start a cluster.
                 parts = urlsplit(address if "//" in address else f"//{address}")
                 if parts.port is None:
                     raise ValueError("this is not HOST:PORT")
                 socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS).close()
-            ray.init(address, configure_logging=False, logging_level=logging.ERROR, log_to_driver=False)
+            # Any other job has its working folder first on the workers' import path, where content would run as code.
+            job = ray.job_config.JobConfig(_client_job=True)
+            ray.init(address, job_config=job, configure_logging=False, log_to_driver=False)
+        except ray.exceptions.AuthenticationError as error:
+            fix = "Put the head's token (`ray get-auth-token`) in RAY_AUTH_TOKEN, and use its RAY_AUTH_MODE."
+            raise BadInput("executor", f"the Ray cluster's token is missing or wrong. {fix}") from error
         except (OSError, RuntimeError, ValueError) as error:
             problem = f"no Ray cluster can be used at {address} ({' '.join(str(error).split())[:300]})"
             raise BadInput("executor.address", f"{problem}. {_START}") from error

@@ -12,6 +12,7 @@ class ClaudeCode(CliHarness):
     """The real Claude Code CLI with the experiment's model, in a fresh home that holds just the arm's skills."""
 
     driver = Claude()
+    needs_key = True
 
     max_turns: int | None = Field(None, ge=1, description="The most turns. The attempt is then graded as it stands.")
     agent: str | None = Field(None, description="The agent that runs the session, such as Explore or Plan.")

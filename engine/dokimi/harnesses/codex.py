@@ -9,6 +9,7 @@ class Codex(CliHarness):
     """The real Codex CLI with the experiment's model, in a fresh home that holds just the arm's skills."""
 
     driver = codex.Codex()
+    needs_key = True
 
     def prepare(self, context: Context) -> Context:
         context = super().prepare(context)

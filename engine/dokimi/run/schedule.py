@@ -1,6 +1,7 @@
 """Works through a plan's cells, in passes: what the instrument failed at is tried again while other cells succeed."""
 
 import asyncio
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
@@ -58,6 +59,11 @@ class Scheduler:
 
     async def _pass(self, units: list[Unit]) -> None:
         outlines = self._plan.outlines
+        if machines().count > 1:
+            # Arms that take regular turns would fall into step with the machines, and a slow one pose as an effect.
+            places = {unit.item.id: place for place, unit in enumerate(units)}
+            chance = random.Random(self._plan.experiment.seed)
+            units.sort(key=lambda unit: (places[unit.item.id], chance.random()))
         if any(outline.by_arm for outline in outlines):
             units.sort(key=lambda unit: unit.slots[0].arm.name)
         units.sort(key=lambda unit: unit.tries)

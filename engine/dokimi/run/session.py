@@ -47,8 +47,7 @@ class Session:
             cancel()
 
     async def run(self, plan: Plan, sweep: Sweep | None = None) -> Run:
-        harnesses = [context.harness for context in plan.contexts.values()]
-        async with working_on(plan.experiment.executor, [plan.experiment.suite, *harnesses]):
+        async with working_on(plan.experiment.executor, plan.experiment.suite, plan.contexts.values()):
             return await self._run(plan, sweep)
 
     async def _run(self, plan: Plan, sweep: Sweep | None) -> Run:
