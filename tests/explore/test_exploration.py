@@ -2,9 +2,11 @@ import asyncio
 
 import pytest
 
+from dokimi.config.build import load
 from dokimi.content.tree import Tree
 from dokimi.core.errors import BadInput
 from dokimi.judges.citations import read_citations
+from dokimi.run.plan import make_plan
 from dokimi.suites import _tree_tools
 from support.provider import completion
 
@@ -29,6 +31,22 @@ def call(repo, name, **arguments):
 def test_the_shipped_example(dokimi):
     arms = dokimi.run("+experiment=explore").result["arms"]
     assert 0 == arms["baseline"]["mean"] < arms["keywords"]["mean"] < arms["oracle"]["mean"] == 100
+
+
+def test_a_model_that_no_arm_would_use_is_refused(dokimi, run):
+    suite = "suite: {kind: explore, path: repo/tasks, repo_root: repo}\nmodel: haiku\n"
+    dokimi.write("idle.yaml", f"{suite}harness: nop")
+    dokimi.write("used.yaml", suite)
+    for words in (
+        ["+experiment=explore", "model=haiku"],
+        ["idle.yaml"],
+        [*EXPLORE, "model=haiku", "arms.baseline=model:opus"],
+    ):
+        with pytest.raises(BadInput, match="no arm would use"):
+            make_plan(load(words))
+    make_plan(load(["+experiment=explore", "model=haiku", "+arms.agent=harness:agent"]))
+    assert run("used.yaml", "harness=oracle", "out=out").records[0].score == 100
+    make_plan(load(["out/config.yaml"]))
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from pydantic_core import PydanticCustomError
 from dokimi.config.compose import Composer, Invocation
 from dokimi.config.guard import Place, dotted
 from dokimi.config.kinds import GENERAL, kind_for
-from dokimi.config.layers import Layers
+from dokimi.config.layers import COMMAND_LINE, Layers
 from dokimi.config.schema import NEEDS_TEXT
 from dokimi.config.sources import shown
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Experiment
-from dokimi.core.files import MANIFEST_NAME
+from dokimi.core.files import MANIFEST_NAME, RUN_FILES
 
 N = TypeVar("N", bound=BaseModel)
 
@@ -47,7 +47,21 @@ def build(composer: Composer, layers: Layers) -> Experiment:
                 data[group] = {"kind": kind_for(group, data[group], defaults[group]), **data[group]}
             except BadInput as error:
                 raise BadInput(layers.origin((group,)), group, error) from error
-    return validate(Experiment, data, composer, layers)
+    experiment = validate(Experiment, data, composer, layers)
+    experiment._model_chosen = _model_chosen(composer, layers)
+    return experiment
+
+
+def _model_chosen(composer: Composer, layers: Layers) -> bool:
+    """Whether it was chosen for this very run. `harness=oracle` sets a manifest's model aside on purpose."""
+    manifest, origins = composer.manifest, layers.origins("model")
+    if COMMAND_LINE in origins:
+        return True
+    # A descriptor's cell and a run's own config.yaml always name a model.
+    if not manifest or composer.invocation.descriptor or manifest.with_name(RUN_FILES[0]).exists():
+        return False
+    changed = any(COMMAND_LINE in layers.origins(key) for key in ("harness", "arms", "every_arm", "suite"))
+    return shown(manifest) in origins and not changed
 
 
 def validate(cls: type[N], data: Json, composer: Composer, layers: Layers) -> N:

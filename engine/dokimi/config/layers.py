@@ -44,6 +44,10 @@ class Layers:
         known = (self._origins.get(place[:length]) for length in range(len(place), -1, -1))
         return next(filter(None, known), COMMAND_LINE)
 
+    def origins(self, key: str) -> list[str]:
+        """All that set something at or below a top-level key."""
+        return [origin for place, origin in self._origins.items() if place[:1] == (key,)]
+
     def merge(self, value: Any, origin: str, place: Place = ()) -> None:
         current = self.get(place)
         if not isinstance(value, dict) or current is None or _other_kind(current, value):

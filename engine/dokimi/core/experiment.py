@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, WithJsonSchema, field_validator
 
 from dokimi.core.context import Product
 from dokimi.core.contracts import Arm, Harness, Judge, Model, Suite
@@ -104,6 +104,8 @@ class Experiment(Settings):
     stats: Stats = Stats()
     gate: Gate | None = Field(None, description="What must hold for exit status 0: helps, no_regression, or rules.")
     power: Power = Power()
+    _model_chosen: bool = PrivateAttr(False)
+    """Whether the user asked for `model`, so that a run which would not call it is refused."""
 
     @field_validator("suite")
     @classmethod

@@ -150,6 +150,7 @@ def make_plan(experiment: Experiment) -> Plan:
     suite.check(items, {name: one.context for name, one in planned.items()})
     judge.check(items)
     _check_blind(judge, planned.values())
+    _check_used(experiment, judge, planned.values())
     control, *others = arms
     pairs = [(name, control) for name in others]
     pairs += [(other, name) for name in others for other in arms[name].control_for() if other != control]
@@ -253,6 +254,19 @@ def _check_relative(judge: Judge, control: str, pairs: Sequence[tuple[str, str]]
                 f"{judge.kind} holds each arm against {control} alone, so it cannot compare {arm} with {against}. "
                 f"Set against={against}, or choose a judge that scores each answer, such as judge=sonnet.",
             )
+
+
+def _check_used(experiment: Experiment, judge: Judge, arms: Iterable[PlannedArm]) -> None:
+    """An arm that asks the same server for another model uses it too, as does a judge or a suite given `${model}`."""
+    model = experiment.model
+    asked = [arm.context.model for arm in arms if arm.context.harness.uses_model]
+    server = getattr(model, "base_url", None)
+    if not experiment._model_chosen or model in (*asked, *judge.parts(), *experiment.suite.parts()):
+        return
+    if not (server and any(getattr(one, "base_url", None) == server for one in asked)):
+        why = "each has its own" if asked else "their harnesses call no model"
+        fix = "Remove it, or add an arm that does, such as +arms.agent=harness:agent."
+        raise BadInput("model", f"no arm would use {model.label}: {why}. {fix}")
 
 
 def _check_blind(judge: Judge, arms: Iterable[PlannedArm]) -> None:
