@@ -170,3 +170,21 @@ def test_a_real_cli_loads_the_guidance_and_takes_the_effort(repo, add, dokimi, p
     finished = dokimi.run(*LOCAL, *harness, *provider.model(), "suite.precheck=false")
     assert means(finished) == {"baseline": 0, "guidance": 100}
     assert all('"effort": "low"' in json.dumps(request) for request in provider.requests)
+
+
+@pytest.mark.parametrize("kind", ["agent", "claude_code", "codex"])
+def test_an_agent_is_stopped_at_its_tasks_budget_and_graded_as_it_stands(repo, add, dokimi, provider, kind):
+    def script(request):
+        if kind == "agent":
+            return completion(calls=[(request["tools"][0]["function"]["name"], {"command": "echo 7431 > port"})])
+        return streamed(request, calls=[shell(request, "echo 7431 > port; sleep 1")])
+
+    provider.script = script
+    add("sound", budget_usd=0.25)
+    harness = [f"harness={kind}", *([f"harness.program={installed(kind)}"] if kind != "agent" else [])]
+    words = [*LOCAL, *harness, *provider.model(), "suite.precheck=false", "arms.guidance=null"]
+    if kind == "agent":
+        assert "budget_usd cannot be held to" in dokimi.run(*words, status=2).text
+    (cell,) = dokimi.run(*words, "+model.price={input: 1000, output: 0}").cells
+    assert (cell["attempt"]["outcome"], cell["grade"]["score"]) == ("budget_limit", 100)
+    assert len(provider.requests) == 3 if kind == "agent" else len(provider.requests) >= 3

@@ -15,6 +15,7 @@ from dokimi.content.repo.change import changed_lines
 from dokimi.content.repo.manifest import MANIFEST, Inside, Manifest
 from dokimi.content.repo.tasks import Mode, Task, Timing, task_folders
 from dokimi.content.repo.tree import Repository, walk
+from dokimi.core.chat import Usage
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
 from dokimi.core.errors import BadInput, some
@@ -94,7 +95,7 @@ class RepoTasks(Suite):
                     sandbox=self.sandbox,
                     environment=environment,
                     timeout=self.timeout or spec.timeout_s or AGENT_SECONDS,
-                    launch={key: value for key in ("effort", "max_turns") if (value := getattr(spec, key))},
+                    launch=spec.model_dump(include={"effort", "max_turns", "budget_usd"}, exclude_none=True),
                     task=replace(task, spec=spec),
                     repo=repo,
                     manifest=manifest,
@@ -152,14 +153,22 @@ class RepoTasks(Suite):
             parallel=1 if any(stage.task.spec.timing for stage in stages.values()) else None,
         )
 
+    def check(self, items: Sequence[Item], arms: Mapping[str, Context]) -> None:
+        names = [name for name, stage in self._found[0].items() if stage.task.spec.budget_usd]
+        for context in arms.values() if names else ():
+            if context.harness.uses_model and context.model.cost(Usage(1, 1, 1)) is None:
+                fix = f"the price of {context.model.label} is unknown. Give the model a price."
+                raise BadInput(f"budget_usd cannot be held to in {some(names)}", fix)
+
     def review(self, items: Sequence[Item], arms: Mapping[str, Context]) -> Iterable[str]:
         specs = [stage.task.spec for stage in self._found[0].values()]
-        if names := [spec.id for spec in specs if spec.budget_usd]:
-            yield f"budget_usd is not held to in {some(names)}. Set budget.usd for the run."
-        if any(one.harness.uses_model and not isinstance(one.harness, CliHarness) for one in arms.values()):
+        harnesses = [one.harness for one in arms.values() if not one.harness.free]
+        if (names := [spec.id for spec in specs if spec.budget_usd]) and not all(one.uses_model for one in harnesses):
+            yield f"What a command spends is unknown, so budget_usd does not stop it in {some(names)}."
+        if any(one.uses_model and not isinstance(one, CliHarness) for one in harnesses):
             yield (
-                "This harness loads no guidance by itself, and ignores a task's effort: the model gets only the files "
-                "that it opens. To measure what your users' agent loads, use harness=claude_code or codex."
+                "This harness is shown the top folder's guidance whole, and ignores a task's effort. "
+                "To measure what your users' agent loads, use harness=claude_code or codex."
             )
 
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:

@@ -92,7 +92,10 @@ class CliHarness(Harness):
         title = self.driver.title
         contained = [(item.id, item.source) for item in items if rights_for(item) == "container"]
         if offline := [name for name, s in contained if isinstance(s, Stage) and s.environment.network == "none"]:
-            fix = 'Give them one (network_mode = "public"), or use harness=agent, which calls the model from outside.'
+            fix = (
+                'Give them one (network_mode = "public", or for a repository suite.network=public), '
+                "or use harness=agent, which calls the model from outside."
+            )
             raise BadInput(
                 "harness", f"{title} cannot reach its model from tasks with no network: {some(offline)}. {fix}"
             )
