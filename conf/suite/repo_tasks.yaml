@@ -1,1 +1,3 @@
 kind: repo_tasks
+sandbox:
+  kind: docker

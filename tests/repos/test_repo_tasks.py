@@ -153,7 +153,8 @@ def test_integrity_of_tests(path, new, sound):
 
 def test_in_a_container_that_copies_its_whole_build_context(repo, add, dokimi, engine):
     add("sound")
-    finished = dokimi.run(*LOCAL[:2], *command(repo, f"ls -R /copied /eval/content /eval/source; {AGENT}"))
+    agent = command(repo, f"ls -R /copied /eval/content /eval/source; {AGENT}")
+    finished = dokimi.run(*LOCAL[:2], "suite.sandbox.network=host", *agent)
     assert means(finished) == {"baseline": 0, "guidance": 100}
     assert not any(name in finished.cells[0]["attempt"]["text"] for name in ("task.json", "grade.sh"))
 

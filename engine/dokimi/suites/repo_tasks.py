@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dokimi.content.git import ContentSource
 from dokimi.content.repo.change import changed_lines
@@ -61,6 +61,11 @@ class RepoTasks(Suite):
     )
     timing: Timing | None = Field(None, description="Overrules each task's timing protocol.")
     precheck: bool = Field(True, description="Before a paid run, leave out the tasks that fail the self-check.")
+
+    @field_validator("sandbox", mode="before")
+    @classmethod
+    def _docker_unless_named(cls, value: object) -> object:
+        return {"kind": "docker", **value} if isinstance(value, Mapping) else value
 
     @cached_property
     def _repo(self) -> Repository:
