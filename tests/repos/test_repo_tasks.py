@@ -189,3 +189,11 @@ def test_an_agent_is_stopped_at_its_tasks_budget_and_graded_as_it_stands(repo, a
     (cell,) = dokimi.run(*words, "+model.price={input: 1000, output: 0}").cells
     assert (cell["attempt"]["outcome"], cell["grade"]["score"]) == ("budget_limit", 100)
     assert len(provider.requests) == 3 if kind == "agent" else len(provider.requests) >= 3
+
+
+def test_a_subject_descriptor(repo, add, dokimi):
+    add("sound")
+    add("other")
+    dokimi.write("s.toml", '[subject]\nid = "toy"\nkind = "repo"\nref = "repo@HEAD"\n[suite]\ntasks = "sound"\n')
+    finished = dokimi.run("s.toml", "suite.sandbox=local", "suite.precheck=false", *command(repo, AGENT))
+    assert means(finished) == {"baseline": 0, "toy": 100} and len(finished.cells) == 2

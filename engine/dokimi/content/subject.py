@@ -20,6 +20,7 @@ _ARMS = {
     "profile": ("profile", "profile"),
     "mcp": ("mcp", "mcp"),
     "doc-source": ("docs", "agent"),
+    "repo": ("guidance", "guidance"),
 }
 """For each kind of subject, its arm on questions and on tasks."""
 _PROVIDERS = {"amazon-bedrock": "bedrock", "google": "gemini", "google-vertex": "vertex_ai"}
@@ -57,20 +58,26 @@ def read_subject(path: Path, tasks_root: Path | None = None) -> dict[str, Part]:
     questions, tasks = (
         [_slashed(each) for each in texts(suite, field, path, "suite")] for field in ("questions", "tasks")
     )
-    if not (questions or tasks):
+    repo = members[0][1] if members[0][0] == "repo" else None
+    if (inner := text(subject, "manifest", path, "subject")) and not repo:
+        raise BadInput(path, "subject.manifest", "only a repository has one. Remove it, or set kind to repo.")
+    if not (questions or tasks or repo):
         raise BadInput(path, "suite", "there is nothing to measure on. Add `questions` or `tasks`.")
     named = [*questions, *(ref for _, ref in members), *tasks]
     # The format counts from the working directory, and a manifest from its own folder.
     base = max(Path.cwd(), path.parent, key=lambda folder: sum((folder / each).exists() for each in named))
 
+    source = {"source": repo, **({"manifest": inner} if inner else {})}
+    asked, tasked = ({"kind": "guidance", **source} if repo else _arm(members, track) for track in (0, 1))
     suites: list[tuple[str, Json]] = [
-        (label, {"product": product, "suite": {"path": file}, "arms": {"subject": _arm(members, 0)}})
+        (label, {"product": product, "suite": {"path": file}, "arms": {"subject": asked}})
         for label, product, file in _pair(products, questions, path)
     ]
-    if tasks:
-        node = _tasks(tasks, [tasks_root] if tasks_root else [base, *path.parents], path)
+    if tasks or (repo and not questions):
+        roots = [tasks_root] if tasks_root else [base, *path.parents]
+        node = {"kind": "repo_tasks", **source, "only": tasks} if repo else _tasks(tasks, roots, path)
         product = products[0] if len(products) == 1 else None
-        suites.append(("tasks", {"product": product, "suite": node, "arms": {"subject": _arm(members, 1)}}))
+        suites.append(("tasks", {"product": product, "suite": node, "arms": {"subject": tasked}}))
     baseline = text(document, "baseline", path) or "baseline"
     arm = "subject" if name == "baseline" else re.sub(r"[^\w-]+", "-", name)
     parts: dict[str, Part] = {}
@@ -82,7 +89,7 @@ def read_subject(path: Path, tasks_root: Path | None = None) -> dict[str, Part]:
                     path, f'two runs would be called "{part}". Give each cell and question set its own name.'
                 )
             fixed = ("judge",) if questions and manifest["suite"].get("kind") else ()
-            arms = {"baseline": baseline, arm: manifest["arms"]["subject"]}
+            arms = {"baseline": baseline, **({"guidance": None} if repo else {}), arm: manifest["arms"]["subject"]}
             parts[part] = Part({**manifest, **settings, "arms": arms, "name": f"{name} ({part})"}, base, cell, fixed)
     return parts
 
@@ -108,10 +115,6 @@ def _slashed(name: str) -> str:
 
 
 def _members(subject: Json, kind: str, path: Path) -> list[tuple[str, str]]:
-    if kind == "repo":
-        raise BadInput(
-            path, "subject.kind", "a repository is not an arm. Name its repo-eval.yaml in a manifest's suite."
-        )
     entries = listed(subject, "members", path, "subject")
     if (kind == "bundle") != bool(entries):
         raise BadInput(path, "subject.members", "a bundle, and nothing else, has members. Match them with `kind`.")
@@ -119,6 +122,8 @@ def _members(subject: Json, kind: str, path: Path) -> list[tuple[str, str]]:
     for entry in entries or [subject]:
         member = fields(entry, path, "subject.members")
         kind = text(member, "kind", path, "subject", needed=True).lower().replace("_", "-")
+        if kind == "repo" and entries:
+            raise BadInput(path, "subject.members", "a repository is no part of a bundle. Give it its own descriptor.")
         if kind not in _ARMS:
             raise BadInput(path, "subject.kind", unknown("kind", kind, [*_ARMS, *([] if entries else ["bundle"])]))
         ref = text(member, "ref", path, "subject", needed=True)

@@ -18,7 +18,7 @@ from dokimi.content.repo.tree import Repository, walk
 from dokimi.core.chat import Usage
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
-from dokimi.core.errors import BadInput, some
+from dokimi.core.errors import BadInput, some, unknown
 from dokimi.core.files import File, read_files
 from dokimi.core.hashing import digest
 from dokimi.core.item import AnswerKey, Item
@@ -112,6 +112,9 @@ class RepoTasks(Suite):
                 )
             except BadInput as error:
                 left_out[name] = str(error)
+        known = [posixpath.basename(folder) for folder in folders]
+        if stray := [pattern for pattern in self.only if not any(fnmatch(name, pattern) for name in known)]:
+            raise BadInput("suite.only", unknown("task", stray[0], known))
         if left_out and not stages:
             raise BadInput("no task can be run", " ".join(f"{name}: {why}" for name, why in left_out.items()))
         return stages, left_out
