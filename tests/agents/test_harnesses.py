@@ -163,6 +163,17 @@ def test_the_turn_limit_is_graded(dokimi, provider, asked):
     assert (cell["score"], cell["attempt"]["outcome"], len(provider.requests)) == (100, "turn_limit", 2)
 
 
+@pytest.mark.parametrize("kind", ["codex"])
+def test_codex_is_ended_once_past_the_turn_limit(dokimi, provider, asked):
+    async def endless(request):
+        await asyncio.sleep(0.3)
+        return streamed(request, "7431", calls=[read(request, "nothing")])
+
+    provider.script = endless
+    (cell,) = dokimi.run(*asked, "harness.max_turns=2").cells
+    assert (cell["score"], cell["attempt"]["outcome"]) == (100, "turn_limit")
+
+
 def test_an_endless_agent_is_ended_by_the_budget_and_not_graded(dokimi, provider, asked):
     async def endless(request):
         await asyncio.sleep(0.5)

@@ -1,5 +1,7 @@
 """Codex, as its users run it."""
 
+from pydantic import Field
+
 from dokimi.core.context import Context
 from dokimi.harnesses.clis import codex
 from dokimi.harnesses.clis.harness import CliHarness
@@ -9,6 +11,8 @@ class Codex(CliHarness):
     """The real Codex CLI with the experiment's model, in a fresh home that holds just the arm's skills."""
 
     driver = codex.Codex()
+
+    max_turns: int | None = Field(None, ge=1, description="Once past so many turns, it is ended and graded as it is.")
     needs_key = True
 
     def prepare(self, context: Context) -> Context:

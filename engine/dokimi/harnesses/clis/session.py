@@ -34,6 +34,8 @@ class Session:
     logs: tuple[File, ...]
     stopped: bool = False
     """Whether its watcher ended it."""
+    out_of_turns: bool = False
+    """Whether it was ended for passing a limit on turns that it does not hold to by itself."""
 
     @property
     def text(self) -> str:
@@ -45,6 +47,8 @@ class Session:
         title, trace = self.driver.title, self.trace
         if trace.ending:
             return self.driver.outcome(trace)
+        if self.out_of_turns:
+            return "turn_limit"
         if self.output.status is not None:
             said = self.output.stderr.decode(errors="replace").strip()[-500:]
             cause = "agent_crashed" if trace.calls else "agent_start"
@@ -79,17 +83,19 @@ async def run_cli(driver: Driver, launch: Launch, job: Job, watch: Callable[[Tra
             command, timeout=job.timeout, stdin=start.stdin.encode(), env=env, user=job.user, limit=MAX_STREAM
         )
     )
-    stopped = False
+    stopped = out_of_turns = False
     try:
         while watch and not (await asyncio.wait([running], timeout=WATCH_SECONDS))[0]:
-            if watch(_read(driver, await _logs(driver, job))):
-                stopped = True
+            trace = _read(driver, await _logs(driver, job))
+            stopped |= watch(trace)
+            out_of_turns |= bool(launch.max_turns and len(trace.main) > launch.max_turns)
+            if stopped or out_of_turns:
                 await workspace.settle()
         output = await running
     finally:
         running.cancel()
     logs = await _logs(driver, job)
-    return Session(driver, _read(driver, logs, output.stdout), output, logs, stopped)
+    return Session(driver, _read(driver, logs, output.stdout), output, logs, stopped, out_of_turns)
 
 
 async def _logs(driver: Driver, job: Job) -> tuple[File, ...]:
