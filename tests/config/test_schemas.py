@@ -24,6 +24,7 @@ def test_the_references_and_schemas_are_whole_and_have_not_drifted():
     assert not stale, "run: uv run python -m dokimi.cli.reference"
     for path in SHIPPED.glob("schemas/*.json"):
         Draft202012Validator.check_schema(json.loads(files[f"schemas/{path.name}"]))
+    assert not [row for text in files.values() for row in text.splitlines() if row.endswith("|  |")], "describe these"
 
 
 @pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda path: path.stem)

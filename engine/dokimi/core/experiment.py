@@ -87,12 +87,12 @@ class Experiment(Settings):
     description: str = Field("", description="What this experiment asks.")
     registry: ContentPath | None = Field(None, description="A products.yaml, in which `product` is looked up first.")
     product: Product | None = None
-    suite: Suite
+    suite: Suite = Field(description="The items. Default kind: questions.")
     arms: dict[str, Arm | None] = Field({}, description="By name. `baseline` is there unless it is null.")
     every_arm: tuple[Arm, ...] = Field((), description="Applied to all arms, after their own changes.")
     against: str | None = Field(None, description="The control. Default: baseline, or else the first arm.")
     harness: Harness | None = Field(None, description="Default: the one that suits the suite.")
-    model: Model
+    model: Model = Field(description="The model that answers. Default: local, the embedded one.")
     judge: Judge | None = Field(None, description="Default: the one that suits the suite.")
     executor: Executor | None = Field(None, description="Where cells run, such as `ray`. Default: this process.")
     withhold: tuple[OutputPath, ...] = Field((), description="More files and folders that no arm may deliver.")
