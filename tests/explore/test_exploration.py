@@ -176,3 +176,12 @@ def test_a_tree_holds_no_ignored_file_and_no_other_version_of_a_task(dokimi, rep
     dokimi.write("repo/new/b.key", "x")
     assert list(Tree(repo).texts) == ["Makefile", "new/b.py", "src/a.py", "src/my file.py"]
     assert list(Tree(repo / "build").texts) == ["lib/a.py"] and list(Tree(repo / "build/lib").texts) == ["a.py"]
+
+
+def test_a_copy_of_a_withheld_file_is_told_from_others_of_its_size(repo, tmp_path):
+    keys = [tmp_path / "one", tmp_path / "two"]
+    for key in keys:
+        key.write_text(key.name)
+    for name, text in {"first": "one", "second": "two", "other": "six"}.items():
+        (repo / name).write_text(text)
+    assert set(Tree(repo, [*keys, repo / "src"]).texts) == {"Makefile", "other"}

@@ -1,9 +1,11 @@
 """Files as values, and the part of a folder that counts as an artifact."""
 
-import filecmp
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from hashlib import file_digest
 from pathlib import Path
 
 from dokimi.core.errors import BadInput
@@ -68,10 +70,10 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
         yield root
         return
     inside = root.resolve()
-    barred = [path for path in map(Path.resolve, withheld) if not inside.is_relative_to(path)]
-    keys = [path for path in barred if path.is_file() and path.stat().st_size]
+    barred = {path for path in map(Path.resolve, withheld) if not inside.is_relative_to(path)}
+    is_copy = _copy_test(barred)
     if (root / RUN_FILES[0]).exists():
-        barred += [inside / name for name in (*RUN_FILES, "evidence")]
+        barred |= {inside / name for name in (*RUN_FILES, "evidence")}
 
     def allowed(path: Path) -> bool:
         real = path.resolve()
@@ -81,8 +83,8 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
                 part.startswith(".") or part.lower() in NOT_ARTIFACT
                 for part in (path.name, *real.relative_to(inside).parts)
             )
-            and not any(real.is_relative_to(other) for other in barred)
-            and not any(_same(real, key) for key in keys)
+            and barred.isdisjoint((real, *real.parents))
+            and not is_copy(real)
         )
 
     for folder, folders, names in os.walk(root, onerror=_unreadable):
@@ -95,11 +97,33 @@ def _unreadable(error: OSError) -> None:
     raise BadInput(error.filename, f"{error.strerror}. Let this folder be read, or move it.") from error
 
 
-def _same(one: Path, other: Path) -> bool:
+def _copy_test(originals: Iterable[Path]) -> Callable[[Path], bool]:
+    """Tells whether a file has the bytes of one of these. Only files of equal size are read, and each only once."""
+    by_size: defaultdict[int, list[Path]] = defaultdict(list)
+    for path in originals:
+        if path.is_file() and (size := path.stat().st_size):
+            by_size[size].append(path)
+
+    @cache
+    def hashes(size: int) -> set[bytes]:
+        return set(filter(None, map(_hash, by_size[size])))
+
+    def is_copy(path: Path) -> bool:
+        try:
+            size = path.stat().st_size
+        except OSError:  # A broken link: whoever reads it says so.
+            return False
+        return size in by_size and _hash(path) in hashes(size)
+
+    return is_copy
+
+
+def _hash(path: Path) -> bytes | None:
     try:
-        return filecmp.cmp(one, other, shallow=False)
-    except OSError:  # A broken link, or a file that cannot be read: whoever reads it says so.
-        return False
+        with path.open("rb") as stream:
+            return file_digest(stream, "sha256").digest()
+    except OSError:  # A folder, or a file that cannot be read.
+        return None
 
 
 def _is_output(folder: Path) -> bool:
@@ -122,6 +146,20 @@ def read_files(root: Path, paths: Iterable[Path]) -> tuple[File, ...]:
 
 def read_artifact(root: Path, withheld: Collection[Path] = ()) -> tuple[File, ...]:
     return read_files(root, artifact_paths(root, withheld))
+
+
+def write_files(folder: Path, files: Iterable[File]) -> None:
+    """Write below `folder`, replacing a link instead of following it. A path with a closing slash makes a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        path = folder / file.path
+        if file.path.endswith("/"):
+            path.mkdir(parents=True, exist_ok=True)
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_bytes(file.data)
+        path.chmod(0o755 if file.executable else 0o644)
 
 
 def digest_files(files: Iterable[File]) -> str:
