@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from dokimi.core.files import File
+from dokimi.core.files import File, write_files
 from dokimi.core.plugin import Outline
 from dokimi.core.workspace import (
     MAX_COLLECTED,
@@ -132,16 +132,7 @@ class _Folder:
         return output(process.get_returncode() if ended else None, *listener.streams)
 
     async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
-        below = self._make(folder)
-        for file in files:
-            path = below / file.path
-            if file.path.endswith("/"):
-                path.mkdir(parents=True, exist_ok=True)
-                continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            path.write_bytes(file.data)
-            path.chmod(0o755 if file.executable else 0o644)
+        write_files(self._make(folder), files)
 
     async def get(self, path: str, limit: int = MAX_COLLECTED, raw: bool = False) -> tuple[File, ...]:
         top = self._real(path)

@@ -10,7 +10,7 @@ import cloudpickle
 
 from dokimi.core.contracts import Model
 from dokimi.core.errors import Halt
-from dokimi.core.files import File, read_artifact
+from dokimi.core.files import File, read_artifact, write_files
 from dokimi.core.hashing import digest
 from dokimi.core.plugin import Plugin, leaves
 
@@ -39,11 +39,7 @@ class Parcel:
         """Results are stored under the sender's fingerprint, so the plugin must be the very same here."""
         paths = [folder / str(number) / name for number, (name, _, _) in enumerate(self.content)]
         for path, (_, is_folder, files) in zip(paths, self.content, strict=True):
-            (top := path if is_folder else path.parent).mkdir(parents=True)
-            for file in files:
-                (target := top / file.path).parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(file.data)
-                target.chmod(0o755 if file.executable else 0o644)
+            write_files(path if is_folder else path.parent, files)
 
         class Unpacker(pickle.Unpickler):
             def persistent_load(self, number: int) -> Path:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import signal
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ from dokimi.core.cell import Cell
 from dokimi.core.chat import Json, Usage
 from dokimi.core.context import Skill
 from dokimi.core.errors import Failure, Halt
-from dokimi.core.files import File
+from dokimi.core.files import File, write_files
 from dokimi.core.record import Attempt
 from dokimi.core.workspace import MAX_COLLECTED, Output, Secrets
 from dokimi.harnesses._atif import TRAJECTORY
@@ -46,13 +46,13 @@ def stage_trial(folder: Path, stage: TaskStage, skills: Sequence[Skill], agent: 
     """Harbor gets a copy of the task, without the skills that its image would give to every arm."""
     task, copy = stage.task, folder / "task" / stage.task.path.name
     shutil.copytree(task.path, copy, ignore=lambda at, names: ["environment"] if Path(at) == task.path else [])
-    _write(copy / "environment", read_context(task.path / "environment", task.path, task.hidden))
+    write_files(copy / "environment", read_context(task.path / "environment", task.path, task.hidden))
     for skill in skills:
-        _write(folder / "skills" / skill.name, skill.files)
+        write_files(folder / "skills" / skill.name, skill.files)
     overlays = []
     route = getattr(stage.sandbox, "network", "auto")
     if route != "auto" and stage.environment.network == "public":
-        _write(folder, [File("network.yaml", orjson.dumps({"services": {"main": {"network_mode": route}}}))])
+        write_files(folder, [File("network.yaml", orjson.dumps({"services": {"main": {"network_mode": route}}}))])
         overlays.append(str(folder / "network.yaml"))
     return {
         "task": {"path": str(copy)},
@@ -64,20 +64,10 @@ def stage_trial(folder: Path, stage: TaskStage, skills: Sequence[Skill], agent: 
     }
 
 
-def _write(folder: Path, files: Iterable[File]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        path, is_folder = folder / file.path, file.path.endswith("/")
-        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
-        if not is_folder:
-            path.write_bytes(file.data)
-            path.chmod(0o755 if file.executable else 0o644)
-
-
 async def run_trial(
     command: Sequence[str], folder: Path, config: Json, env: Mapping[str, str], secrets: Secrets
 ) -> "Trial":
-    _write(folder, [File("trial.json", orjson.dumps(config)), File("home/", b"")])
+    write_files(folder, [File("trial.json", orjson.dumps(config)), File("home/", b"")])
     passed = {n: v for n, v in os.environ.items() if n.startswith("DOCKER_") or n in ("PATH", *NETWORK_VARIABLES)}
     own = {"HOME": str(folder / "home"), "HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     with (folder / "output").open("w+b") as output:
