@@ -2,7 +2,9 @@
 
 import argparse
 import ast
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -109,6 +111,9 @@ def dispatch(words: Sequence[str]) -> int:
 
 
 def main() -> int:
+    # Imports and cells make many objects that last, and the process ends with the command: spare the collector both.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may have an encoding that lacks users' letters.
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 Json = dict[str, Any]
@@ -10,6 +11,12 @@ Json = dict[str, Any]
 def count_tokens(text: str) -> int:
     """A rough count for plans and budgets. Reports use the provider's own."""
     return -(-len(text) // 4)
+
+
+@lru_cache(maxsize=256)
+def served_by(*names: str) -> tuple[str, ...]:
+    """One copy for all the cells of a run."""
+    return names
 
 
 @dataclass(frozen=True, slots=True)

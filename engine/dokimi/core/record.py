@@ -2,13 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Never, Self
 
-from dokimi.core.chat import Json, Usage
+from dokimi.core.chat import Json, Usage, served_by
+
+
+class _Nothing(dict[str, Any]):
+    """An empty mapping that all cells share, since most have no files and no metrics."""
+
+    def _refuse(self, *args: Any, **named: Any) -> Never:
+        raise TypeError("an attempt or a grade cannot be changed. Make another with dataclasses.replace.")
+
+    __setitem__ = __ior__ = setdefault = update = _refuse
+
+
+NOTHING = _Nothing()
+
+
+def _read(data: Json) -> Json:
+    """An attempt's or a grade's fields."""
+    mappings = {name: data[name] or NOTHING for name in ("metrics", "files")}
+    return data | mappings | {"usage": read_usage(data["usage"])}
 
 
 def read_usage(data: Json) -> Usage:
-    return Usage(**{**data, "served": tuple(data["served"])})
+    return Usage(**{**data, "served": served_by(*data["served"])})
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +36,9 @@ class Attempt:
     text: str
     outcome: str = "ok"
     """ok, empty, truncated, refused, overflow, timeout, or a harness's own word. Reports count each."""
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=lambda: NOTHING)
     """Averaged per arm in reports. A name that ends in `_rate` holds 0 or 1, and is shown as a share."""
-    files: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=lambda: NOTHING)
     """Evidence by name, as digests from `Cell.keep`: collected files, logs, the trajectory."""
     extra: Any = None
     """JSON for the track's judge and summary."""
@@ -30,17 +48,17 @@ class Attempt:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "usage": read_usage(data["usage"])})
+        return cls(**_read(data))
 
 
 @dataclass(frozen=True, slots=True)
 class Grade:
     score: float | None
     """0-100. None only where the item has no score by nature; a judge that fails raises `Failure`."""
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=lambda: NOTHING)
     label: str | None = None
     reason: str = ""
-    files: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=lambda: NOTHING)
     extra: Any = None
     usage: Usage = Usage()
     """Filled in by the engine."""
@@ -53,7 +71,7 @@ class Grade:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "usage": read_usage(data["usage"])})
+        return cls(**_read(data))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """result.json. Scores are 0-100; what is unknown is None."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -209,7 +209,8 @@ class Run:
     """All that a run folder holds."""
 
     result: Result
-    records: Sequence[Record]
+    records: Sequence[Record] = field(repr=False)
+    """Left out of the repr, which `asyncio.run` takes of what a task returns."""
     config: dict[str, Any]
     recall: Callable[[str], bytes]
     """The evidence with a digest from `Attempt.files` or `Grade.files`."""

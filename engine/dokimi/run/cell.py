@@ -14,7 +14,7 @@ from dokimi.core.contracts import Judge, Model
 from dokimi.core.executor import machines
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
-from dokimi.core.record import Attempt, read_usage
+from dokimi.core.record import NOTHING, Attempt, read_usage
 from dokimi.run.calls import Calls
 from dokimi.run.plan import PlannedArm
 from dokimi.run.slots import Unit
@@ -45,10 +45,10 @@ class Meter:
 
     def take_usage(self) -> Usage:
         usage, self._usage = self._usage, None
-        return usage or _NOTHING
+        return usage or _UNUSED
 
 
-_NOTHING = Usage()
+_UNUSED = Usage()
 
 
 class LiveCell(Meter):
@@ -114,7 +114,7 @@ async def make_attempt(arm: PlannedArm, cell: LiveCell) -> Attempt:
     text = attempt.text
     for step in context.post:
         text = step(text)
-    metrics = {**context.metrics, **attempt.metrics}
+    metrics = {**context.metrics, **attempt.metrics} or NOTHING
     seconds = round(time.monotonic() - started, 3)
     return replace(attempt, text=text, metrics=metrics, usage=cell.take_usage(), seconds=seconds)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from dokimi.core.chat import Json, Reply, Request, ToolCall, Usage
+from dokimi.core.chat import Json, Reply, Request, ToolCall, Usage, served_by
 from dokimi.core.errors import Transient
 from dokimi.models.wire.refusals import scrub
 
@@ -115,7 +115,7 @@ def _usage(data: Json) -> Usage:
         cache_read=_count(details.get("cached_tokens")) or 0,
         cache_write=_count(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")) or 0,
         cost_usd=None,
-        served=(str(data["model"]),) if data.get("model") else (),
+        served=served_by(str(data["model"])) if data.get("model") else (),
     )
 
 
