@@ -9,6 +9,8 @@ from dokimi.core.plugin import Outline
 
 class Versioned(Arm):
     argument = "path"
+    # What is hashed is the content that the arm delivers, which holds no answer key.
+    operational = frozenset({"path"})
 
     path: ContentSource
 

@@ -19,6 +19,7 @@ class Caveman(Arm):
     """Tells the model to be terse, to see what fewer output tokens cost in quality."""
 
     argument = "level"
+    adds_artifact = False
 
     level: Literal["lite", "full", "ultra"] = Field("full", description="How terse.")
 

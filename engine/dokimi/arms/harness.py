@@ -12,6 +12,7 @@ class HarnessArm(Arm):
     """Attempts the same items with another harness, so that two agents are paired."""
 
     argument = "harness"
+    adds_artifact = False
 
     harness: Harness = Field(description="A preset's name, or a harness node.")
 

@@ -16,6 +16,7 @@ class ModelArm(Arm):
     """Attempts the same items with another model, so that two models are paired."""
 
     argument = "model"
+    adds_artifact = False
 
     model: Model | None = Field(None, description="A preset's name, or a model node.")
     name: str | None = Field(None, description="Or: another model on the server of the experiment's `model`.")

@@ -16,8 +16,6 @@ from dokimi.core.files import File
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 
-NO_ARTIFACT = frozenset({"baseline", "combined", "model", "harness", "caveman", "truncate"})
-
 
 class Placebo(Arm):
     """Unrelated text, as long as what another arm adds and delivered in the same way."""
@@ -29,14 +27,14 @@ class Placebo(Arm):
     _matched: Arm | None = PrivateAttr(None)
 
     def bind(self, name: str, arms: Mapping[str, Arm]) -> Arm:
-        kinds = {other: {part.kind for part in _arms_in(arm)} for other, arm in arms.items()}
-        choices = [other for other, found in kinds.items() if found - NO_ARTIFACT and self.kind not in found]
+        real = {other: arm for other, arm in arms.items() if not any(isinstance(part, Placebo) for part in arm.parts())}
+        choices = [other for other, arm in real.items() if any(factor.adds_artifact for factor in arm.factors())]
         if not choices:
             raise BadInput("a placebo needs an arm with an artifact to match. Add one, such as skill:PATH.")
         if self.of is None and len(choices) > 1:
             raise BadInput(f"a placebo could match {' or '.join(choices)}. Name one, as in placebo:{choices[0]}.")
         of = self.of or choices[0]
-        if of not in arms or self.kind in kinds[of]:
+        if of not in real:
             raise BadInput(unknown("arm to match named", of, choices))
         bound = self.model_copy(update={"of": of})
         bound._matched = arms[of].bind(of, arms)
@@ -75,11 +73,7 @@ class Placebo(Arm):
 
     @property
     def _varies_by_item(self) -> bool:
-        return any(type(arm).apply is not Arm.apply for arm in _arms_in(self.matched) if arm.kind != "combined")
-
-
-def _arms_in(arm: Arm) -> list[Arm]:
-    return [part for part in arm.parts() if isinstance(part, Arm)]
+        return any(type(arm).apply is not Arm.apply for arm in self.matched.factors())
 
 
 def _imitate(context: Context, real: Context, seed: str) -> Context:

@@ -13,8 +13,6 @@ from dokimi.core.context import Context
 class Profile(Versioned):
     """A persona, given to the model as its system prompt."""
 
-    operational = frozenset({"path"})
-
     path: ContentSource = Field(
         description="A Markdown file, whose text below any frontmatter is the prompt. `PATH@REV` reads a git revision."
     )

@@ -12,9 +12,6 @@ from dokimi.core.errors import some
 class SkillArm(Versioned):
     """An Agent Skill: injected into a chat's system prompt, or installed where the harness is an agent."""
 
-    # The context carries the bundle without its answer key, and that is what is hashed.
-    operational = frozenset({"path"})
-
     path: ContentSource = Field(description="The skill's folder or its SKILL.md. `PATH@REV` reads a git revision.")
     inject: Inject = Field(
         "references",

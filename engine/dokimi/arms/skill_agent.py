@@ -14,7 +14,6 @@ from dokimi.core.errors import some
 class SkillAgent(Versioned):
     """Shows a skill's name and description. The model decides whether to load it, and which of its files to read."""
 
-    operational = frozenset({"path"})
     default_harness = "agent"
 
     path: ContentSource = Field(description="The skill's folder or its SKILL.md. `PATH@REV` reads a git revision.")

@@ -13,8 +13,6 @@ class SkillCatalog(Versioned):
     """Offers each skill's name and description. The model loads those that it wants."""
 
     default_harness = "agent"
-    # The context carries the bundles without their answer keys, and those are what is hashed.
-    operational = frozenset({"path"})
 
     path: ContentSource = Field(
         description="A folder with skills.yaml, a folder of skills, or one skill. `PATH@REV` reads a git revision."

@@ -12,6 +12,8 @@ from dokimi.core.contracts import Arm
 class Truncate(Arm):
     """Cuts the answer before it is graded, to see whether an effect is only one of length."""
 
+    adds_artifact = False
+
     chars: int = Field(800, ge=1, description="Characters to keep.")
 
     @classmethod

@@ -74,6 +74,8 @@ class Arm(Plugin):
     group = "arm"
     default_harness: ClassVar[str | None] = None
     """The harness that this arm needs where the suite's default cannot run tools."""
+    adds_artifact: ClassVar[bool] = True
+    """False for an arm that only changes how items are attempted, so that a placebo has nothing in it to match."""
 
     def setup(self, context: Context) -> Context:
         """What is the same for every item. It runs in the plan, so it reads files but starts nothing."""

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dokimi.core.cell import Asker
 from dokimi.core.chat import Json, Request
-from dokimi.core.contracts import Model
+from dokimi.core.contracts import Model, Remember
 from dokimi.core.errors import Failure
 
 TRIES = 2
@@ -48,3 +48,14 @@ async def ask_for(shape: type[S], asker: Asker, model: Model, messages: Sequence
             problem = " ".join([*map(str, first["loc"]), first["msg"]]) if first["loc"] else "no JSON object"
     state = "" if reply.outcome == "ok" else f", {reply.outcome}"
     raise Failure(cause, f"{model.label} gave no usable reply ({problem}{state}): {reply.text[:KEPT_CHARACTERS]!r}")
+
+
+async def ask_once(
+    remember: Remember, identity: object, shape: type[S], model: Model, messages: Sequence[Json], cause: str
+) -> S:
+    """`ask_for`, as a step that is paid for once. `remember` is a session's, or a cell's `once`."""
+
+    async def ask(asker: Asker) -> Json:
+        return (await ask_for(shape, asker, model, messages, cause)).model_dump()
+
+    return shape.model_validate(await remember(identity, ask))

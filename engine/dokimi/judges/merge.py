@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pydantic import Field, create_model
-
 from dokimi.content.repo.change import out_of_scope, weakened_tests
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Estimate
@@ -12,7 +10,8 @@ from dokimi.core.errors import BadInput, some
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.record import Attempt, Grade
 from dokimi.core.structured import Shape
-from dokimi.judges._model import Finding, ModelJudge, brief
+from dokimi.judges._marks import with_findings
+from dokimi.judges._model import ModelJudge, brief
 from dokimi.suites.repos.checkout import PATCH, Checkout
 
 MERGEABLE = "mergeable_rate"
@@ -23,6 +22,10 @@ change is meant to achieve, and the tests pass already.
 Take each numbered assertion in order: quote or describe the evidence in the change, then say whether the change \
 meets it. Another design that achieves the same loses nothing, and a comment's claim is no evidence. An assertion with \
 no evidence is not met, unless it asks for something to be absent."""
+
+
+class Review(Shape):
+    pass  # Nothing but its findings. A docstring would be sent to the model.
 
 
 class Merge(ModelJudge):
@@ -61,10 +64,9 @@ class Merge(ModelJudge):
 
         criteria = (*rubric.blockers, *rubric.non_blockers)
         texts = tuple(" ".join(filter(None, (one.criterion, one.rationale, one.evidence))) for one in criteria)
-        findings = (list[Finding], Field(min_length=len(criteria), max_length=len(criteria)))
         work = cell.held[PATCH] if stage.task.spec.agent_mode == "edit" else attempt.text
         messages = brief(_REVIEW, replace(cell.item, key=AnswerKey(rubric.intent, assertions=texts)), change=work)
-        review = await self.ask(create_model("Review", __base__=Shape, assertions=findings), cell, messages)
+        review = await self.ask(with_findings(Review, len(criteria)), cell, messages)
         unmet = {one: said for one, said in zip(criteria, dict(review)["assertions"], strict=True) if not said.met}
         reasons = [f"Not met, {one.id}: {said.evidence}" for one, said in unmet.items()]
         if any(one in unmet for one in rubric.blockers):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Estimate
@@ -11,9 +11,9 @@ from dokimi.core.item import Item
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
 from dokimi.core.steps import every
-from dokimi.core.structured import Shape
+from dokimi.core.structured import Shape, ask_once
 from dokimi.judges._figures import length_adjusted
-from dokimi.judges._model import ModelJudge, brief
+from dokimi.judges._model import UNREADABLE, ModelJudge, brief
 
 INSTRUCTIONS = """\
 Decide which of two answers to a technical question is better.
@@ -64,23 +64,20 @@ class Pairwise(ModelJudge):
             return Grade(POINTS[label], label=label, reason="One of the answers is empty.")
         ahead, behind = await every(self._prefer(*order, place, cell) for order in ((text, control), (control, text)))
         outcomes = {("first", "second"): "win", ("second", "first"): "loss", ("tie", "tie"): "tie"}
-        label = outcomes.get((ahead["better"], behind["better"]), "flip")
+        label = outcomes.get((ahead.better, behind.better), "flip")
         return Grade(
             POINTS[label],
             {"flip_rate": float(label == "flip")},
             label,
-            f"Shown first: {ahead['reasoning']}\nShown second: {behind['reasoning']}",
-            extra={"better": [ahead["better"], behind["better"]]},
+            f"Shown first: {ahead.reasoning}\nShown second: {behind.reasoning}",
+            extra={"better": [ahead.better, behind.better]},
             unsure=label == "flip",
         )
 
-    async def _prefer(self, first: str, second: str, place: int, cell: Cell) -> Any:
+    async def _prefer(self, first: str, second: str, place: int, cell: Cell) -> Preference:
         messages = brief(self.instructions, cell.item, first=first, second=second)
-
-        async def ask(step: Cell) -> object:
-            return dict(await self.ask(Preference, step, messages))
-
-        return await cell.once([self.model.fingerprint(), messages, place], ask)
+        identity = [self.model.fingerprint(), messages, place]
+        return await ask_once(cell.once, identity, Preference, self.model, messages, UNREADABLE)
 
     def annotate(self, result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
         rows: list[list[Figure | str | float | None]] = []

@@ -18,7 +18,7 @@ from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Figure, Result, Table
 from dokimi.core.steps import every
-from dokimi.core.structured import ask_for
+from dokimi.core.structured import ask_once
 from dokimi.judges._figures import delta_of
 from dokimi.judges._model import ModelJudge
 from dokimi.judges._votes import vote
@@ -147,14 +147,11 @@ class _Bridge:
         raise NotImplementedError("Only RAGAS's asynchronous metrics are used.")
 
     async def agenerate(self, prompt: str, response_model: Any) -> Any:
-        async def ask(step: Cell) -> object:
-            messages = [{"role": "user", "content": prompt}]
-            return (await ask_for(_closed(response_model), step, self._model, messages, "ragas")).model_dump()
-
         if self.error:
             raise self.error
+        identity, messages = [self._model.fingerprint(), self._metric, prompt], [{"role": "user", "content": prompt}]
         try:
-            return response_model(**await self._cell.once([self._model.fingerprint(), self._metric, prompt], ask))
+            return await ask_once(self._cell.once, identity, _closed(response_model), self._model, messages, "ragas")
         except (Failure, Halt) as error:
             self.error = error
             raise

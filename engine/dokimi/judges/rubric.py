@@ -10,7 +10,8 @@ from dokimi.core.item import Item
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.result import Result, Table
 from dokimi.judges._figures import length_adjusted
-from dokimi.judges._model import ModelJudge, brief, marks_for, no_answer, to_grade
+from dokimi.judges._marks import marks_for, no_answer, to_grade
+from dokimi.judges._model import ModelJudge, brief
 
 
 class Rubric(ModelJudge):

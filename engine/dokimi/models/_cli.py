@@ -1,6 +1,5 @@
 """An agent CLI as a plain model, for users who have a subscription and no API key."""
 
-import os
 from dataclasses import replace
 from typing import ClassVar, Literal
 
@@ -14,7 +13,7 @@ from dokimi.core.workspace import Job, Secrets
 from dokimi.harnesses.clis.driver import Driver, Launch
 from dokimi.harnesses.clis.evidence import spent
 from dokimi.harnesses.clis.session import EMPTY_FOLDER, run_cli
-from dokimi.models.wire.remote import Address, check_url, in_words
+from dokimi.models.wire.remote import Address, in_words, read_url
 
 PARALLEL = 4
 """Each CLI is a process of some hundred megabytes."""
@@ -55,11 +54,7 @@ class LoggedIn(Model):
     @property
     def address(self) -> Address:
         """Only the user's environment can redirect a login, and never a manifest."""
-        url = os.environ.get(self.driver.url_variable, "").strip()
-        try:
-            return Address(self.driver.service, self.name, check_url(url) if url else None, None)
-        except ValueError as error:
-            raise BadInput(self.driver.url_variable, error) from None
+        return Address(self.driver.service, self.name, read_url(self.driver.url_variable), None)
 
     def fingerprint(self) -> object:
         return [super().fingerprint(), self.address.url]

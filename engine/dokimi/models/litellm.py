@@ -11,7 +11,7 @@ from dokimi.core.errors import BadInput
 from dokimi.core.plugin import Outline
 from dokimi.models.wire import bridge, client
 from dokimi.models.wire.prices import listed_price, listing
-from dokimi.models.wire.remote import Address, Remote, Url, check_url, read_key
+from dokimi.models.wire.remote import Address, Remote, Url, read_key, read_url
 
 KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
@@ -71,13 +71,7 @@ class Litellm(Remote):
 
     @property
     def _url(self) -> str | None:
-        variable = None if self.base_url else _first_set(self._url_variables)
-        if variable is None:
-            return self.base_url
-        try:
-            return check_url(os.environ[variable].strip())
-        except ValueError as error:
-            raise BadInput(variable, error) from None
+        return self.base_url or next(filter(None, map(read_url, self._url_variables)), None)
 
     @property
     def _key_variable(self) -> str | None:

@@ -13,7 +13,7 @@ from pydantic import Field, field_validator, model_validator
 
 from dokimi.arms.lookup.connection import Connection, Route, connect
 from dokimi.arms.lookup.replies import CAUSE, Found, is_excuse, limited, once, refuse
-from dokimi.arms.lookup.web import MAX_QUERY, Address, library_id
+from dokimi.arms.lookup.web import MAX_QUERY, ExactUrl, library_id
 from dokimi.content.patterns import compile_pattern
 from dokimi.core import registry
 from dokimi.core.chat import Json, Tool
@@ -45,8 +45,8 @@ class Server(Node):
     """An MCP server. Give one of `cmd`, `http` and `sse`."""
 
     cmd: str | None = Field(None, description="The command of a stdio server. No shell reads it.")
-    http: Address | None = Field(None, description="The URL of a streamable HTTP server.")
-    sse: Address | None = Field(None, description="The URL of a server with the older SSE transport.")
+    http: ExactUrl | None = Field(None, description="The URL of a streamable HTTP server.")
+    sse: ExactUrl | None = Field(None, description="The URL of a server with the older SSE transport.")
     cwd: ContentPath | None = Field(None, description="Where the command starts. Default: beside the manifest.")
     env: tuple[Variable, ...] = Field((), description="Names of the environment variables that the command gets.")
     key_env: Variable | None = Field(None, description="The name of the variable that holds a bearer token.")

@@ -13,7 +13,7 @@ from dokimi.arms._versioned import git_commands
 from dokimi.arms.lookup.index import Index
 from dokimi.arms.lookup.replies import MAX_CHARS, Found, once
 from dokimi.arms.lookup.server import Server
-from dokimi.arms.lookup.web import CONTEXT7, CONTEXT7_KEY, Address, ask_context7, fetch_page, library_id
+from dokimi.arms.lookup.web import CONTEXT7, CONTEXT7_KEY, ExactUrl, ask_context7, fetch_page, library_id
 from dokimi.content.git import ContentSource, on_disk
 from dokimi.content.manual import NO_DOCLING, TEXT, Document, read_manual
 from dokimi.core.chat import Json, count_tokens
@@ -34,7 +34,7 @@ class Sourced(Arm):
 
     path: ContentSource | None = Field(None, description="A file or a folder. `PATH@REV` reads a git revision.")
     include: tuple[str, ...] = Field((), description="Patterns of the files to read. Default: the known types.")
-    url: Address | None = Field(None, description="One page or file, such as an llms-full.txt.")
+    url: ExactUrl | None = Field(None, description="One page or file, such as an llms-full.txt.")
     mcp: Server | None = Field(None, description="An MCP server.")
     id: str | None = Field(None, description="With no other source: a Context7 id. Default: the product's.")
     base_url: Url = Field(CONTEXT7, description="Context7's API.")

@@ -39,7 +39,7 @@ _SUFFIXES = {
     "spreadsheetml": ".xlsx",
 }
 
-Address = Annotated[str, AfterValidator(lambda url: check_url(url) and url)]
+ExactUrl = Annotated[str, AfterValidator(lambda url: check_url(url) and url)]
 """Unlike a base URL, it keeps a final slash."""
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from dokimi.core.chat import Json, Reply, Request, Usage
 from dokimi.core.contracts import Model
-from dokimi.core.errors import Halt
+from dokimi.core.errors import BadInput, Halt
 from dokimi.models.wire.completions import body_of
 from dokimi.models.wire.prices import Price
 
@@ -29,6 +29,15 @@ def check_url(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
         raise ValueError("this is not an HTTP address. Write it like http://localhost:8000/v1.")
     return url.rstrip("/")
+
+
+def read_url(variable: str) -> str | None:
+    """The URL in an environment variable, if it is set."""
+    url = os.environ.get(variable, "").strip()
+    try:
+        return check_url(url) if url else None
+    except ValueError as error:
+        raise BadInput(variable, error) from None
 
 
 def _check_variable(name: str) -> str:

@@ -11,17 +11,15 @@ from typing import TypeVar
 
 from dokimi.content.giveaways import calling, holds
 from dokimi.content.personas import Persona
-from dokimi.core.cell import Asker
 from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Product
 from dokimi.core.contracts import Estimate, Model, Remember
 from dokimi.core.steps import every
-from dokimi.core.structured import Shape, ask_for, schema_of
+from dokimi.core.structured import S, ask_once, schema_of
 from dokimi.suites.writing import briefs
 from dokimi.suites.writing.briefs import Draft, Review
 from dokimi.suites.writing.material import Material, Passage
 
-S = TypeVar("S", bound=Shape)
 T = TypeVar("T")
 
 BATCH = 6
@@ -141,11 +139,8 @@ class Writer:
 
     async def _ask(self, remember: Remember, shape: type[S], instructions: str, material: Json) -> S:
         messages = briefs.brief(instructions, material)
-
-        async def ask(asker: Asker) -> Json:
-            return (await ask_for(shape, asker, self.model, messages, "unreadable_reply")).model_dump()
-
-        return shape.model_validate(await remember([self.model.fingerprint(), messages, schema_of(shape)], ask))
+        identity = [self.model.fingerprint(), messages, schema_of(shape)]
+        return await ask_once(remember, identity, shape, self.model, messages, "unreadable_reply")
 
 
 def _objection(review: Review | None) -> str | None:
