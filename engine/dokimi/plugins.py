@@ -13,8 +13,9 @@ from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
 from dokimi.core.resources import shared
 from dokimi.core.result import Figure, Result, Table
+from dokimi.core.stage import Stage, in_workspace
 from dokimi.core.structured import Shape, ask_for
-from dokimi.core.workspace import Environment, Job, Output, Sandbox, Secrets, Stage, Workspace, in_workspace
+from dokimi.core.workspace import Environment, Job, Output, Sandbox, Secrets, Workspace
 
 __all__ = [
     "AnswerKey",

@@ -14,7 +14,7 @@ from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput, some
 from dokimi.core.files import read_files
 from dokimi.core.item import Item
-from dokimi.core.workspace import Stage
+from dokimi.core.stage import Stage
 from dokimi.harnesses.agent import Agent
 
 _FIRST = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")

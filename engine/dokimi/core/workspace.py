@@ -1,10 +1,10 @@
-"""Where an agent works. A suite says how an item is staged, a sandbox provides the place, and a harness acts there."""
+"""Where an agent works: what an item asks of that place, what can be done there, and the sandbox that provides it."""
 
 import asyncio
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,13 +12,10 @@ from typing import Any, Literal, Protocol
 
 import orjson
 
-from dokimi.core.cell import Cell
-from dokimi.core.context import Context
 from dokimi.core.errors import Failure
 from dokimi.core.executor import machines
 from dokimi.core.files import MIB, File, digest_files
 from dokimi.core.plugin import Plugin
-from dokimi.core.record import Attempt
 
 MAX_OUTPUT = MIB
 MAX_COLLECTED = 16 * MIB
@@ -26,8 +23,6 @@ SCRATCH = "/dokimi"
 """A folder in every workspace for a harness's own programs, home and logs. It is not part of the agent's work."""
 SKILL = "/skill"
 """Where a skill lies for an agent that has no place of its own for skills."""
-HELD = "workspace"
-"""The key in `Cell.held` under which a judge finds the workspace."""
 
 Network = Literal["none", "public"]
 
@@ -243,59 +238,3 @@ class Job:
     timeout: float | None = None
     """Seconds. A harness that runs out of them returns what it has, with the outcome `timeout`."""
     user: str | None = None
-
-
-Act = Callable[[Context, Job], Awaitable[Attempt]]
-"""Does what `context.prompt` asks. The context's files are in the workspace already; its skills are not."""
-
-
-@dataclass(frozen=True, slots=True)
-class Script:
-    """A shell command that acts as the agent."""
-
-    command: str
-    files: tuple[File, ...] = ()
-    """What it needs in `SCRATCH`."""
-    request: Callable[[Context], bytes] | None = None
-    """Its input. Default: the prompt."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stage:
-    """The `Item.source` of an item that is worked on in a workspace. Suites extend it."""
-
-    sandbox: Sandbox
-    environment: Environment
-    timeout: float | None = None
-    user: str | None = None
-    scripts: tuple[Script, ...] = ()
-    """The item's own agent, if it brings one. A second one is for arms with a skill."""
-    placeholders: Mapping[str, str] = field(default_factory=dict)
-    """What a command may name in braces."""
-    launch: Mapping[str, Any] = field(default_factory=dict)
-    """How the item wants an agent started, such as its `folder` or `max_turns`. A harness's own setting wins."""
-
-    async def open(self, cell: Cell, secrets: Secrets) -> Workspace:
-        """A fresh workspace as the agent finds it, which lasts until the cell has been graded."""
-        return await cell.stack.enter_async_context(self.sandbox.open(self.environment, secrets))
-
-    async def perform(self, context: Context, cell: Cell, act: Act) -> Attempt:
-        workspace = cell.held[HELD] = await self.open(cell, Secrets())
-        if context.files:
-            await workspace.put(workspace.workdir, context.files, self.user)
-        return await act(context, Job(workspace, self.timeout, self.user))
-
-
-async def in_workspace(
-    context: Context, cell: Cell, act: Act, default: Stage | None = None, mounts: Mapping[str, str] | None = None
-) -> Attempt:
-    """Attempt the cell's item in its own workspace, or in `default` if it has none.
-
-    An item of several steps calls `act` once for each, with that step's prompt.
-    """
-    stage = cell.item.source if isinstance(cell.item.source, Stage) else default
-    if stage is None:
-        raise Failure("undelivered", f"{cell.item.id} has no workspace. Use a suite of tasks.", retry=False)
-    if mounts:
-        stage = replace(stage, environment=replace(stage.environment, mounts=mounts))
-    return await stage.perform(context, cell, act)

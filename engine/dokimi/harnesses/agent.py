@@ -15,7 +15,8 @@ from dokimi.core.contracts import Estimate, Harness
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import SKILL, Job, Stage, in_workspace
+from dokimi.core.stage import Stage, in_workspace
+from dokimi.core.workspace import SKILL, Job
 from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._loop import Conversation
 from dokimi.harnesses._mount import mount_skills

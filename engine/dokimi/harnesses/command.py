@@ -20,7 +20,8 @@ from dokimi.core.item import Item
 from dokimi.core.node import ContentPath, like, locate
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import SCRATCH, SKILL, Job, Script, Stage, in_workspace, located
+from dokimi.core.stage import Script, Stage, in_workspace
+from dokimi.core.workspace import SCRATCH, SKILL, Job, located
 from dokimi.harnesses._atif import TRAJECTORY, Trajectory
 from dokimi.harnesses._mount import mount_skills
 from dokimi.harnesses._prompt import messages

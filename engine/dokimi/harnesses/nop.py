@@ -7,7 +7,8 @@ from dokimi.core.context import Context
 from dokimi.core.contracts import Harness
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import Job, Stage, in_workspace
+from dokimi.core.stage import Stage, in_workspace
+from dokimi.core.workspace import Job
 
 
 class Nop(Harness):

@@ -20,7 +20,8 @@ from dokimi.core.node import ContentPath
 from dokimi.core.plugin import leaves
 from dokimi.core.record import Attempt, Record
 from dokimi.core.result import Table
-from dokimi.core.workspace import Act, Environment, Image, Network, Sandbox, Stage
+from dokimi.core.stage import Act, Stage
+from dokimi.core.workspace import Environment, Image, Network, Sandbox
 from dokimi.judges.citations import WORKDIR, Search
 from dokimi.suites._shares import by_arm, share
 from dokimi.suites._tree_tools import tree_tools

@@ -17,7 +17,7 @@ from dokimi.core.errors import BadInput, DokimiError, Halt, Lost
 from dokimi.core.executor import Machines
 from dokimi.core.plugin import Plugin
 from dokimi.core.record import Attempt, Grade
-from dokimi.core.workspace import Stage
+from dokimi.core.stage import Stage
 from dokimi.executors.remote import worker
 from dokimi.executors.remote.channel import Channel, Message
 from dokimi.executors.remote.parcel import Parcel

@@ -16,7 +16,8 @@ from dokimi.core.errors import BadInput, Failure, Halt, some
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import Job, Stage, in_workspace
+from dokimi.core.stage import Stage, in_workspace
+from dokimi.core.workspace import Job
 from dokimi.harnesses._loop import OVER_BUDGET, used_up
 from dokimi.harnesses._prompt import messages
 from dokimi.harnesses.clis import evidence

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from dokimi.content.traces.trace import Trace
 from dokimi.core.errors import Failure
 from dokimi.core.files import MIB, File
-from dokimi.core.workspace import SCRATCH, Environment, Image, Job, Output, Stage
+from dokimi.core.stage import Stage
+from dokimi.core.workspace import SCRATCH, Environment, Image, Job, Output
 from dokimi.harnesses.clis.driver import HOME, Driver, Launch
 from dokimi.sandboxes.local import Local
 

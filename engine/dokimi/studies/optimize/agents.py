@@ -19,7 +19,8 @@ from dokimi.core.files import File, digest_files
 from dokimi.core.item import Item
 from dokimi.core.node import Node
 from dokimi.core.plugin import Outline
-from dokimi.core.workspace import HELD, Environment, Image, Network, Sandbox, Secrets, Stage, TooLarge, Workspace
+from dokimi.core.stage import HELD, Stage
+from dokimi.core.workspace import Environment, Image, Network, Sandbox, Secrets, TooLarge, Workspace
 from dokimi.run.cell import LiveCell, for_item
 from dokimi.run.plan import outlines
 from dokimi.run.session import Session

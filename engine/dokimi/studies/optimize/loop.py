@@ -10,7 +10,8 @@ from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Budget, Settings
 from dokimi.core.files import read_files
 from dokimi.core.plugin import Outline
-from dokimi.core.workspace import Secrets, Stage
+from dokimi.core.stage import Stage
+from dokimi.core.workspace import Secrets
 from dokimi.report import numbers
 from dokimi.report.blocks import Block, Heading
 from dokimi.report.plan import price

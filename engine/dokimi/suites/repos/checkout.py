@@ -21,7 +21,8 @@ from dokimi.core.errors import BadInput, Failure
 from dokimi.core.files import File, digest_files
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt, Grade
-from dokimi.core.workspace import MAX_COLLECTED, SCRATCH, Act, Job, Output, Secrets, Stage, Workspace
+from dokimi.core.stage import Act, Stage
+from dokimi.core.workspace import MAX_COLLECTED, SCRATCH, Job, Output, Secrets, Workspace
 from dokimi.judges.verifier import REPLAY
 
 CONTENT, SOURCE, RUN = "/eval/content", "/eval/source", "/eval/run"

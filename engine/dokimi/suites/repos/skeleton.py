@@ -17,7 +17,8 @@ from dokimi.core.errors import BadInput, Failure
 from dokimi.core.files import File, read_bytes
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt
-from dokimi.core.workspace import Act, Job, Stage
+from dokimi.core.stage import Act, Stage
+from dokimi.core.workspace import Job
 from dokimi.models.recorder import Recorder
 
 TOKEN = r"reach-[0-9a-f]{10}"

@@ -16,7 +16,8 @@ from dokimi.core.files import File, digest_files
 from dokimi.core.hashing import digest
 from dokimi.core.record import Attempt, Grade
 from dokimi.core.resources import shared
-from dokimi.core.workspace import HELD, Act, Environment, Job, Script, Secrets, Stage, TooLarge, Workspace
+from dokimi.core.stage import HELD, Act, Script, Stage
+from dokimi.core.workspace import Environment, Job, Secrets, TooLarge, Workspace
 from dokimi.judges.verifier import POST_HOC, REPLAY
 from dokimi.suites.staging.bench import VERIFIER_LOGS, Bench
 from dokimi.suites.staging.evidence import Evidence, combine
