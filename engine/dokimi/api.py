@@ -20,7 +20,7 @@ from dokimi.core.experiment import Experiment
 from dokimi.core.result import Run
 from dokimi.report import markdown, sections, terminal
 from dokimi.report.blocks import Block, shorten
-from dokimi.report.folder import read_run
+from dokimi.report.folder import folder_of, read_run
 from dokimi.report.pairs import Pairs
 from dokimi.report.plan import describe
 from dokimi.run.forecast import Forecast, preview
@@ -104,7 +104,7 @@ async def evaluate_async(*words: str | Path, progress: Progress = lambda done, t
 def load(folder: str | Path) -> Results:
     """The results that a run left, given its folder or its result.json. Raises `BadInput`."""
     path = Path(folder).expanduser().resolve()
-    return Results(**vars(read_run(path)), folder=path.parent if path.is_file() else path)
+    return Results(**vars(read_run(path)), folder=folder_of(path))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from dokimi.core.chat import Usage
 from dokimi.core.record import Attempt, Missing
 from dokimi.core.result import Figure, Stop, Table
 from dokimi.report import numbers, terminal
+from dokimi.report.blocks import from_table
 from support.runs import comparison, record, records, run
 
 
@@ -115,7 +116,7 @@ def test_reuse_outcomes_and_the_other_sections():
 def test_a_wide_table_splits_no_figure(columns):
     row = ["a-long-name-" * 5, *[1_234_567_890_123] * columns]
     table = Table(title="", columns=["Name", *(f"c{n}" for n in range(columns))], rows=[row])
-    assert words(table, terminal.show_table).count("1,234,567,890,123") == columns
+    assert words(from_table(table), terminal.show_blocks).count("1,234,567,890,123") == columns
 
 
 def test_text_cannot_steer_the_terminal():

@@ -58,6 +58,11 @@ class Plot:
 Block = Heading | Paragraph | Bullets | Grid | Finding | Plot
 
 
+def cautions(found: Sequence[str], title: str = "Warnings") -> list[Block]:
+    """A section of warnings, or nothing where there are none."""
+    return [Heading(title), Bullets(found, "warning")] if found else []
+
+
 def from_table(table: Table) -> list[Block]:
     """A suite's or a study's table, with its title and its note."""
     words = {n for row in table.rows for n, value in enumerate(row) if isinstance(value, str)}

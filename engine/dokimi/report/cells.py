@@ -9,7 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from dokimi.core.record import Record
-from dokimi.report.folder import read_run, write_files
+from dokimi.report.folder import read_run
+from dokimi.report.stored import write_files
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r']")
 

@@ -47,11 +47,15 @@ def warnings(result: Result) -> list[str]:
     return [*result.warnings, *[left_out] * bool(result.excluded)]
 
 
+def stopped(result: Result) -> Iterator[Block]:
+    if result.stopped:
+        yield Paragraph(f"The run stopped early ({result.stopped.cause}): {result.stopped.detail}", "warning")
+
+
 def pull_request(result: Result) -> Iterator[Block]:
     yield from gate(result.gate)
     yield Heading("Results")
-    if result.stopped:
-        yield Paragraph(f"The run stopped early ({result.stopped.cause}): {result.stopped.detail}", "warning")
+    yield from stopped(result)
     if result.comparisons:
         rows = [([verdicts.name(c), models(c)], c) for c in result.comparisons]
         yield lifts(["Comparison", "Model"], rows, result.margin, result.alpha)
@@ -62,7 +66,7 @@ def pull_request(result: Result) -> Iterator[Block]:
     if cautions := warnings(result):
         yield Bullets([line(warning, 300) for warning in cautions], "warning")
     missing = numbers.counted(sum(arm.missing for arm in result.arms.values()), "cell")
-    spent = f"{numbers.counted(result.calls, 'call')} (cost {numbers.dollars(result.cost_usd)})"
+    spent = numbers.spending(result.calls, result.cost_usd)
     yield Paragraph(f"{numbers.counted(result.items, 'item')}, {missing} missing, {spent}. Judge: {result.judge}.")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dokimi.content.scan import Entry
 from dokimi.core.errors import some
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from dokimi.report.blocks import Block, Grid, Heading, Paragraph, cautions
 
 if TYPE_CHECKING:
     from dokimi.content.coverage import Coverage
@@ -21,9 +21,7 @@ def describe_scan(root: Path, entries: Sequence[Entry]) -> Iterator[Block]:
         yield Heading(f"{kind}: {_tally(listed)}")
         rows = [[entry.name, entry.status, "" if entry.status == "error" else entry.detail] for entry in listed]
         yield Grid(["Name", "Status", "Detail"], rows)
-    if errors := [entry.detail for entry in entries if entry.status == "error"]:
-        yield Heading("Errors")
-        yield Bullets(errors, "warning")
+    yield from cautions([entry.detail for entry in entries if entry.status == "error"], "Errors")
     if entries:
         yield Heading(f"{root}: {_tally(entries)}")
     else:
@@ -48,8 +46,4 @@ def describe_coverage(coverage: "Coverage") -> Iterator[Block]:
             )
     if coverage.unmatched:
         yield Paragraph(f"Counted for no product: {some(coverage.unmatched)}.", "muted")
-    if coverage.problems:
-        yield Heading("Problems")
-        yield Bullets(coverage.problems, "warning")
-    else:
-        yield Paragraph("No problems were found.")
+    yield from cautions(coverage.problems, "Problems") or [Paragraph("No problems were found.")]

@@ -16,7 +16,8 @@ from dokimi.core.result import Comparison, GateResult, Result
 from dokimi.core.summary import Summary
 from dokimi.report import ci, numbers, page, verdicts
 from dokimi.report.blocks import Block, Grid, Paragraph, Plot
-from dokimi.report.folder import RESULT, read_config, read_result, write_files
+from dokimi.report.folder import RESULT, read_config, read_result
+from dokimi.report.stored import write_files
 from dokimi.report.sweep import SUMMARY, read_summary
 from dokimi.report.text import line
 

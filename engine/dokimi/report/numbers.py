@@ -65,6 +65,10 @@ def p_value(p: float | None, alpha: float) -> str:
     return f"{p:.{_places([p], [alpha], max(2, _significant(p, 2)))}f}"
 
 
+def p_is(p: float | None, alpha: float) -> str:
+    return f"p = {p_value(p, alpha)}".replace("= <", "< ")
+
+
 def level(alpha: float) -> str:
     return f"{100 - 100 * alpha:g}%"
 
@@ -104,6 +108,10 @@ def metric(name: str, value: float | None) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def spending(calls: int, cost_usd: float | None) -> str:
+    return f"{counted(calls, 'call')} (cost {dollars(cost_usd)})"
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -8,7 +8,7 @@ from dokimi.core.experiment import Budget
 from dokimi.core.plugin import Outline
 from dokimi.core.summary import Job
 from dokimi.report import numbers, power
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, cautions
 from dokimi.run.forecast import Forecast
 from dokimi.run.plan import Plan, unset_variables
 
@@ -55,12 +55,10 @@ def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> 
     priced = {job.label: found for job, found in jobs if found}
     plans = [plan for plan, _ in priced.values()]
     total = sum((forecast.total for _, forecast in priced.values()), Usage())
-    rows = [
-        [label, f"{use.calls:,}", f"{use.input:,}", f"{use.output:,}", numbers.dollars(use.cost_usd)]
-        for label, use in [*((label, forecast.total) for label, (_, forecast) in priced.items()), ("total", total)]
-    ]
     yield Heading(f"Plan for {plans[0].experiment.name}: a sweep of {numbers.counted(len(jobs), 'job')}")
-    yield Grid(["job", "calls", "tokens in", "tokens out", "cost"], rows, (1, 2, 3, 4))
+    yield _usages(
+        ["job"], [*(([label], forecast.total) for label, (_, forecast) in priced.items()), (["total"], total)]
+    )
     tests = numbers.counted(sum(len(plan.pairs) for plan in plans if plan.design == "paired"), "comparison")
     yield Paragraph(
         f"{tests} will be corrected together. The store's work is left out, and work that jobs share is counted in "
@@ -86,20 +84,22 @@ def price(forecast: Forecast, budget: Budget, outlines: Sequence[Outline], *note
     yield from _warnings(warning for outline in outlines for warning in outline.warnings)
 
 
-def _warnings(found: Iterable[str]) -> Iterator[Block]:
-    if warnings := list(dict.fromkeys(found)):
-        yield Heading("Warnings")
-        yield Bullets(warnings, "warning")
+def _warnings(found: Iterable[str]) -> list[Block]:
+    return cautions(list(dict.fromkeys(found)))
 
 
 def calls(forecast: Forecast) -> Iterator[Block]:
     yield Heading("Calls and estimated cost")
-    usages = [*forecast.usage.items(), (("total", ""), forecast.total)]
+    yield _usages(["role", "model"], [*forecast.usage.items(), (("total", ""), forecast.total)])
+
+
+def _usages(titles: Sequence[str], usages: Iterable[tuple[Sequence[str], Usage]]) -> Grid:
+    columns = [*titles, "calls", "tokens in", "tokens out", "cost"]
     rows = [
-        [role, model, f"{use.calls:,}", f"{use.input:,}", f"{use.output:,}", numbers.dollars(use.cost_usd)]
-        for (role, model), use in usages
+        [*labels, f"{use.calls:,}", f"{use.input:,}", f"{use.output:,}", numbers.dollars(use.cost_usd)]
+        for labels, use in usages
     ]
-    yield Grid(["role", "model", "calls", "tokens in", "tokens out", "cost"], rows, (2, 3, 4, 5))
+    return Grid(columns, rows, range(len(titles), len(columns)))
 
 
 def cost(forecast: Forecast) -> Iterator[Block]:

@@ -8,6 +8,11 @@ from dokimi.report.blocks import Plot
 _INSET = 4
 
 
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 and 5 times a power of ten that is no less than this."""
+    return next(size for n in (1, 2, 5, 10) if (size := n * 10.0 ** floor(log10(least))) >= least)
+
+
 @dataclass(frozen=True)
 class Scale:
     """An axis between round numbers that holds zero, the margin and every interval."""
@@ -19,8 +24,7 @@ class Scale:
         values = [plot.margin, -plot.margin]
         for _, comparison in plot.rows:
             values += [*(comparison.ci or ()), comparison.delta or 0]
-        least = (max(values) - min(values)) / 6 or 1
-        step = next(size for n in (1, 2, 5, 10) if (size := n * 10.0 ** floor(log10(least))) >= least)
+        step = round_step((max(values) - min(values)) / 6 or 1)
         first, last = floor(min(values) / step), ceil(max(values) / step)
         return cls([n * step for n in range(first, max(last, first + 1) + 1)])
 

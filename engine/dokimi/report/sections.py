@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dokimi.core.result import Comparison, Result, Run
 from dokimi.report import breakdowns, ci, numbers, verdicts
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, from_table
+from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, cautions, from_table
 from dokimi.report.numbers import counted
 from dokimi.report.pairs import Pairs, mean_score
 from dokimi.report.text import line
@@ -21,7 +21,7 @@ def summary(run: Run, pairs: Pairs, brief: bool = False) -> list[Block]:
         *_findings(result, pairs),
         *_looks(result),
         *ci.gate(result.gate),
-        *_warnings(result),
+        *cautions(result.warnings),
         *_arms(result),
         *_few_items(result, pairs),
         *_missing(run),
@@ -44,8 +44,7 @@ def _opening(run: Run) -> Iterator[Block]:
     size = f"{counted(result.items, 'item')}, {counted(len(result.arms), 'arm')}, {counted(result.trials, 'trial')}"
     subjects = ", ".join(dict.fromkeys(arm.subject for arm in result.arms.values()))
     yield Paragraph(f"{size} on {subjects}. Suite: {result.suite}. Judge: {result.judge}.", "muted")
-    if result.stopped:
-        yield Paragraph(f"The run stopped early ({result.stopped.cause}): {result.stopped.detail}", "warning")
+    yield from ci.stopped(result)
 
 
 def _plot(rows: Sequence[tuple[str, Comparison]], result: Result) -> Iterator[Block]:
@@ -82,11 +81,7 @@ def _looks(result: Result) -> Iterator[Block]:
         f"Stopped as planned at look {looks.taken} of {planned}, after {result.items:,} of {looks.items_planned:,} "
         f"items. That saved {counted(looks.cells_skipped, 'cell')} ({share:.0%}){calls}{cost}."
     )
-    yield Paragraph(
-        "Each comparison's interval and p-value allow for the looks. "
-        "A delta at an early stop tends to overstate the effect, so quote its interval.",
-        "muted",
-    )
+    yield Paragraph(f"Each comparison's interval and p-value allow for the looks. {verdicts.EARLY_STOP}", "muted")
 
 
 def _arms(result: Result) -> Iterator[Block]:
@@ -125,14 +120,13 @@ def _spending(result: Result) -> Iterator[str]:
     if calls := sum(arm.judging.calls for arm in arms):
         costs = [arm.judging.cost_usd for arm in arms]
         cost = None if None in costs else sum(filter(None, costs))
-        yield f"Judging took another {counted(calls, 'call')} (cost {numbers.dollars(cost)})."
+        yield f"Judging took another {numbers.spending(calls, cost)}."
     attempts, grades = sum(arm.attempts_reused for arm in arms), sum(arm.grades_reused for arm in arms)
     if attempts or grades:
         shares = {name: arm.attempts_reused for name, arm in result.arms.items() if arm.attempts_reused}
         detail = f" ({numbers.tally(shares)})" if shares and len(arms) > 1 else ""
         yield f"Reused from the store: {counted(attempts, 'attempt')}{detail} and {counted(grades, 'grade')}."
-    spent = f"cost {numbers.dollars(result.cost_usd)}"
-    yield f"This run made {counted(result.calls, 'call')} ({spent}) in {result.seconds:,.1f} s."
+    yield f"This run made {numbers.spending(result.calls, result.cost_usd)} in {result.seconds:,.1f} s."
 
 
 def _few_items(result: Result, pairs: Pairs) -> Iterator[Block]:
@@ -192,12 +186,6 @@ def _excluded(result: Result) -> Iterator[Block]:
     if result.excluded:
         yield Heading(f"Left out before the run: {counted(len(result.excluded), 'item')}")
         yield Bullets([f"{item}: {reason}" for item, reason in result.excluded.items()])
-
-
-def _warnings(result: Result) -> Iterator[Block]:
-    if result.warnings:
-        yield Heading("Warnings")
-        yield Bullets(result.warnings, "warning")
 
 
 def _statistics(result: Result) -> Iterator[Block]:

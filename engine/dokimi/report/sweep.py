@@ -7,9 +7,9 @@ from pathlib import Path
 from dokimi.core.result import Comparison
 from dokimi.core.summary import FORMAT, Difference, Job, Summary
 from dokimi.report import ci, markdown, numbers, verdicts
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, from_table, shorten
-from dokimi.report.folder import read_stored, write_sealed
+from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, cautions, from_table, shorten
 from dokimi.report.numbers import counted
+from dokimi.report.stored import read_stored, write_sealed
 from dokimi.report.text import line
 
 SUMMARY = "summary.json"
@@ -17,7 +17,7 @@ MAX_ROWS = 40
 
 
 def describe(summary: Summary) -> Iterator[Block]:
-    spent = f"{counted(summary.calls, 'call')} (cost {numbers.dollars(summary.cost_usd)})"
+    spent = numbers.spending(summary.calls, summary.cost_usd)
     yield Paragraph(f"A sweep of {counted(len(summary.jobs), 'job')}, which made {spent}.", "muted")
     titles, rows = _rows(summary)
     if summary.comparisons:
@@ -64,10 +64,7 @@ def _stops(jobs: Sequence[Job]) -> Iterator[Block]:
         stops = "; ".join(f"{job.label} at look {looks.taken} of {len(looks.sizes)}" for job, looks in early)
         cells, calls = sum(looks.cells_skipped for _, looks in early), sum(looks.calls_saved for _, looks in early)
         saved = counted(cells, "cell") + f", about {counted(calls, 'call')}" * bool(calls)
-        yield Paragraph(
-            f"Stopped as planned: {stops}. That saved {saved}. "
-            "A delta at an early stop tends to overstate the effect, so quote its interval."
-        )
+        yield Paragraph(f"Stopped as planned: {stops}. That saved {saved}. {verdicts.EARLY_STOP}")
 
 
 def _scores(summary: Summary) -> Iterator[Block]:
@@ -95,7 +92,7 @@ def _difference(difference: Difference, summary: Summary) -> str:
     setting = " ".join([f"{difference.arm} vs {difference.against}", *sorted(set.intersection(*own))])
     if difference.p is None:
         return f"{setting}: too much is missing to tell."
-    p = f"p = {numbers.p_value(difference.p, summary.alpha)}".replace("= <", "< ")
+    p = numbers.p_is(difference.p, summary.alpha)
     if difference.p > summary.alpha:
         if all(pair.verdict == "no_effect" for pair in difference.pairs):
             return f"{setting}: no. The models' effects lie within {summary.margin:g} points of each other ({p})."
@@ -118,10 +115,8 @@ def _by_job(title: str, jobs: Sequence[Job], texts: Sequence[Sequence[str]]) -> 
     for job, own in zip(jobs, texts, strict=True):
         for text in filter(None, own):
             who[text].append(job.label)
-    if who:
-        yield Heading(title)
-        rows = [f"{'All jobs' if len(w) == len(jobs) else ', '.join(w)}: {line(t, 600)}" for t, w in who.items()]
-        yield Bullets(rows, "warning")
+    rows = [f"{'All jobs' if len(w) == len(jobs) else ', '.join(w)}: {line(t, 600)}" for t, w in who.items()]
+    yield from cautions(rows, title)
 
 
 def write_summary(summary: Summary, folder: Path) -> None:

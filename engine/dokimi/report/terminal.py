@@ -10,9 +10,9 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from dokimi.core.result import Run, Table
+from dokimi.core.result import Run
 from dokimi.report import sections, verdicts
-from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, Plot, from_table, shorten
+from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, Plot, shorten
 from dokimi.report.pairs import Pairs
 from dokimi.report.text import line, safe
 
@@ -28,10 +28,6 @@ _VERDICTS["no_worse"] = _VERDICTS["helps"]
 def show(run: Run, console: Console) -> None:
     summary = sections.summary(run, Pairs(run.records), brief=True)
     show_blocks([Heading(run.result.name), *shorten(summary, MAX_ROWS)], console)
-
-
-def show_table(table: Table, console: Console) -> None:
-    show_blocks(from_table(table), console)
 
 
 def plain(text: object, style: str = "") -> Text:

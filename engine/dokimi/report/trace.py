@@ -1,14 +1,15 @@
 """The report on one agent session."""
 
-from math import ceil, floor, log10
+from math import ceil
 from pathlib import Path
 
 from dokimi.content.traces.figures import Figures
 from dokimi.core.errors import BadInput
 from dokimi.report import markdown, page
 from dokimi.report.blocks import Block, Grid, Heading, Paragraph
-from dokimi.report.folder import write_files
 from dokimi.report.numbers import counted, dollars, number
+from dokimi.report.plot import round_step
+from dokimi.report.stored import write_files
 
 TOP_TOOLS = 5
 MAX_POINTS = 400
@@ -69,8 +70,7 @@ def write_trace(name: str, figures: Figures, folder: Path) -> None:
 
 def _chart(contexts: list[int]) -> dict[str, object]:
     """In a long session, one bar stands for several calls, and shows the largest so that no peak is lost."""
-    least = max(*contexts, 4) / 4
-    step = next(size for n in (1, 2, 5, 10) if (size := n * 10 ** floor(log10(least))) >= least)
+    step = int(round_step(max(*contexts, 4) / 4))
     ticks = [n * step for n in range(max(ceil(max(contexts) / step), 1) + 1)]
     span = ceil(len(contexts) / MAX_POINTS)
     bars = [(start, contexts[start : start + span]) for start in range(0, len(contexts), span)]

@@ -11,6 +11,7 @@ from dokimi.report.pairs import Added
 
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
 
+EARLY_STOP = "A delta at an early stop tends to overstate the effect, so quote its interval."
 _HEADLINES = {
     "helps": "{on}{arm} scores higher than {against}.",
     "hurts": "{on}{arm} scores lower than {against}.",
@@ -49,7 +50,7 @@ def _figures(comparison: Comparison, result: Result) -> str:
     delta, interval = numbers.lift(comparison, result.margin)
     if not comparison.verdict:
         return f"{delta} points"
-    p = f"p = {numbers.p_value(comparison.p_adjusted, result.alpha)}".replace("= <", "< ")
+    p = numbers.p_is(comparison.p_adjusted, result.alpha)
     return f"{delta} points, {numbers.level(result.alpha)} interval {interval}, {p}"
 
 

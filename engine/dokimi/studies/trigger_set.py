@@ -13,7 +13,7 @@ from dokimi.content.trigger_lint import RULES, Flag, check_labels, lint, summary
 from dokimi.content.triggers import Label, Query, owner, read_label, skill_names
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, some
-from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from dokimi.report.blocks import Block, Grid, Heading, Paragraph, cautions
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,7 @@ class Built:
             warnings.append(f"No query should load {some(untested, 20)}.")
         if needy := [query.question.id for query in self.queries if query.question.files]:
             warnings.append(f"The input files of {some(needy)} are not carried into a new set.")
-        if warnings:
-            yield Heading("Warnings")
-            yield Bullets(warnings, "warning")
+        yield from cautions(warnings)
 
     def write(self, path: Path, form: str) -> None:
         if path.suffix.lower() != ".json":

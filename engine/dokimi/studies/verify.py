@@ -14,7 +14,8 @@ from dokimi.core.files import read_bytes
 from dokimi.core.gate import Gate
 from dokimi.core.hashing import digest
 from dokimi.core.result import Run
-from dokimi.report.folder import CONFIG, MAX_STORED_BYTES, SEAL, Seal, read_result, read_run, read_stored
+from dokimi.report.folder import CONFIG, MAX_STORED_BYTES, evidence_keys, folder_of, read_result, read_run
+from dokimi.report.stored import SEAL, Seal, read_stored
 from dokimi.report.sweep import SUMMARY, read_summary
 from dokimi.run.analysis import recompute
 from dokimi.run.plan import make_plan
@@ -28,7 +29,7 @@ Findings = dict[str, list[str]]
 
 def verify(folder: Path, content: bool = True) -> Findings:
     """A run's folder or a sweep's. Without `content`, only what lies in the folder is read."""
-    folder = folder.parent if folder.is_file() else folder
+    folder = folder_of(folder)
     if not (folder / SUMMARY).is_file():
         read_result(folder)  # What is no run at all is bad input. A run that is damaged is a mismatch.
         return _verify_run(folder, content)[0]
@@ -142,8 +143,7 @@ def _mismatches(stated: Any, found: Any, place: str = "") -> Iterator[str]:
 
 
 def _evidence(run: Run) -> Iterator[str]:
-    parts = (part for record in run.records for part in (record.attempt, record.grade) if part)
-    for key in dict.fromkeys(key for part in parts for key in part.files.values()):
+    for key in evidence_keys(run):
         try:
             run.recall(key)
         except BadInput as error:

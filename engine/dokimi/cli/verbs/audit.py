@@ -35,14 +35,14 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     from dokimi.cli import options
-    from dokimi.report.folder import read_run
+    from dokimi.report.folder import folder_of, read_run
     from dokimi.studies.audit.study import configure
 
     run = read_run(args.run)
     if stray := [word for word in args.words if "=" not in word]:
         raise BadInput(stray[0], "this is not an override. Give one run, and a scored sheet as --scores FILE.")
     audit = configure(run, options.invocation(args))
-    source = args.run.parent if args.run.is_file() else args.run
+    source = folder_of(args.run)
     if args.out_of is not None and not (args.scores and 0 < args.out_of < float("inf")):
         raise BadInput("--out-of", "this is the best score in a sheet. Give a number above 0, and --scores FILE.")
     folder = audit.out or source
@@ -75,16 +75,14 @@ def _test_judge(run: "Run", source: Path, audit: "Audit", only_plan: bool) -> in
         findings = asyncio.run(run_audit(run, audit, checks, progress))
     screen.say("")
     status = _finish(findings, audit.out or source, "audit")
-    screen.say(
-        f"This audit made {numbers.counted(findings.calls, 'call')} (cost {numbers.dollars(findings.cost_usd)})."
-    )
+    screen.say(f"This audit made {numbers.spending(findings.calls, findings.cost_usd)}.")
     return status
 
 
 def _sample(run: "Run", size: int, path: Path) -> int:
     from dokimi.cli import screen
     from dokimi.report.cells import csv_lines
-    from dokimi.report.folder import write_files
+    from dokimi.report.stored import write_files
     from dokimi.studies.audit.people import COLUMNS, drawn, sheet
 
     if size < 1:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dokimi.core.result import Part, Table
 from dokimi.report import markdown
-from dokimi.report.blocks import Block, Bullets, Heading, Paragraph, from_table
-from dokimi.report.folder import write_files
+from dokimi.report.blocks import Block, Paragraph, cautions, from_table
+from dokimi.report.stored import write_files
 
 
 class Findings(Part):
@@ -23,9 +23,7 @@ class Findings(Part):
 
     def blocks(self) -> Iterator[Block]:
         yield from map(Paragraph, self.summary)
-        if self.warnings:
-            yield Heading("Warnings")
-            yield Bullets(self.warnings, "warning")
+        yield from cautions(self.warnings)
         for table in self.tables:
             yield from from_table(table)
 

@@ -15,7 +15,8 @@ from dokimi.core.hashing import digest
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Run
-from dokimi.report.folder import CELLS, write_files
+from dokimi.report.folder import CELLS
+from dokimi.report.stored import write_files
 from dokimi.run.diagnosis import FLOOR
 from dokimi.run.forecast import Forecast, check_bounded, check_ready, check_set, preview
 from dokimi.run.plan import BASELINE, Plan, make_plan, outlines

@@ -16,7 +16,7 @@ from dokimi.core.record import Record
 from dokimi.core.result import Table, Verdict
 from dokimi.report import numbers, page, verdicts
 from dokimi.report.blocks import Block, Bullets, Finding, Grid, Heading, Paragraph, from_table
-from dokimi.report.folder import write_files
+from dokimi.report.stored import write_files
 from dokimi.report.text import safe
 from dokimi.run.diagnosis import diagnose
 from dokimi.stats.novelty import CLASSES, UNMEASURED, is_right, shares

@@ -14,7 +14,7 @@ from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput
 from dokimi.core.hashing import digest
 from dokimi.core.result import Interval, Part
-from dokimi.report.folder import read_stored, write_files
+from dokimi.report.stored import read_stored, write_files
 
 FORMAT = 1
 P = TypeVar("P", bound=Part)
