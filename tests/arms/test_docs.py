@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from dokimi.arms.lookup.index import Index
 from dokimi.arms.lookup.replies import is_excuse
 from dokimi.arms.lookup.web import library_id
-from dokimi.content.manual import PASSAGE, Document, passages, read_manual
+from dokimi.content.manual import Document, read_manual
+from dokimi.content.passages import PASSAGE, passages
 from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput
 from dokimi.run.forecast import preview

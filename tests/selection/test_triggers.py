@@ -8,6 +8,7 @@ from dokimi.core.errors import BadInput, Failure
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.record import Attempt
 from dokimi.judges.selection import Selection
+from dokimi.suites.triggers import Triggers
 from support.cell import FakeCell
 from support.provider import completion
 
@@ -155,3 +156,13 @@ def test_labels_in_every_form(dokimi):
         Label(False, ("kiwi",), alone=False),
         Label(False, ("other",), alone=False),
     ]
+
+
+def test_input_files_past_the_limit_are_refused_before_they_are_read(tmp_path):
+    names = [f"{number}.bin" for number in range(5)]
+    for name in names:
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(60 << 20)
+    (tmp_path / "set.json").write_text(json.dumps([{"query": "Hi", "should_trigger": True, "files": names}]))
+    with pytest.raises(BadInput, match="more than 256 MiB"):
+        Triggers(path=tmp_path / "set.json").items()

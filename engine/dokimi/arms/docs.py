@@ -2,7 +2,7 @@
 
 from dokimi.arms.lookup.replies import expect
 from dokimi.arms.lookup.source import Sourced
-from dokimi.content.manual import PASSAGE
+from dokimi.content.passages import PASSAGE
 from dokimi.core.context import Context
 from dokimi.core.item import Item
 

@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import Field
 
 from dokimi.arms._versioned import Versioned
-from dokimi.content.git import ContentSource, last_changed, on_disk
+from dokimi.content.git import ContentSource, on_disk
+from dokimi.content.history import last_changed
 from dokimi.content.tree import own_files
 from dokimi.core.context import Context
 from dokimi.core.errors import BadInput

@@ -1,14 +1,13 @@
 """Where things are in a content checkout: what its skills.yaml and suites.json declare, and what one walk finds."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dokimi.content.documents import read_json, read_yaml
-from dokimi.content.fields import fields, listed, text
+from dokimi.content.fields import fields, inner_path, listed, text
 from dokimi.core.errors import BadInput
 
 SKILLS_FILE = "skills.yaml"
@@ -122,7 +121,6 @@ def _child(folder: Path, name: str, *where: object) -> Path:
 
 
 def _inside(root: Path, name: str, *where: object) -> Path:
-    relative = posixpath.normpath(name.replace("\\", "/"))
-    if re.search(r"^(/|\.\.(/|$)|\w:/)|\0", relative):
+    if not (relative := inner_path(name)):
         raise BadInput(*where, f'"{name}" leads out of the checkout. Write the path from its root.')
     return (root / relative).parent if relative.lower().endswith("skill.md") else root / relative

@@ -100,10 +100,7 @@ _SLIPS = {
     r"""(?m)^[ -]*([\w"-]+ ?[:=])?\xa0""": "Retype its no-break spaces as plain ones.",
 }
 _TOML_SLIPS = {**_SLIPS, r'"[^"\n]*\\': "A Windows path needs / or single quotes."}
-_YAML_SLIPS = {
-    **_SLIPS,
-    r"(?m)^ *\t": "Indent with spaces, not tabs.",
-}
+_YAML_SLIPS = {**_SLIPS, r"(?m)^ *\t": "Indent with spaces, not tabs."}
 _JSON_SLIPS = {
     **_SLIPS,
     r"(?m)^[ \t]*(//|/\*|#)": "JSON has no comments. Remove them.",
@@ -180,9 +177,13 @@ def read_toml(path: Path) -> Any:
         raise BadInput(path, f"this is not valid TOML ({error}). {fix}") from error
 
 
-def read_yaml(path: Path, limit: int = MAX_YAML_BYTES) -> Any:
-    return parse_yaml(read_text(path, limit), path)
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path, MAX_YAML_BYTES), path)
 
 
 def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
     return parse_json(read_text(path, limit), path)
+
+
+def read_json_or_yaml(path: Path) -> Any:
+    return read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)

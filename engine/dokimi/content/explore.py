@@ -1,6 +1,5 @@
 """An exploration task: a question about where something is in a source tree, and the places that answer it."""
 
-import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dokimi.content.documents import read_yaml
-from dokimi.content.fields import fields, listed, text
+from dokimi.content.fields import fields, inner_path, listed, text
 from dokimi.core.errors import BadInput
 
 _FIELDS = ("id", "query", "references", "product", "repo_root")
@@ -52,9 +51,9 @@ def read_explore_task(path: Path) -> ExploreTask:
 
 def _reference(value: object, *where: object) -> Reference:
     entry = fields({"path": value} if isinstance(value, str) else value, *where)
-    name = posixpath.normpath(text(entry, "path", *where, needed=True).replace("\\", "/"))
-    if re.match(r"/|\.\.(/|$)|\w:/", name):
-        raise BadInput(*where, f'"{name}" is not inside the tree. Write the path from its root.')
+    given = text(entry, "path", *where, needed=True)
+    if not (name := inner_path(given)):
+        raise BadInput(*where, f'"{given}" is not inside the tree. Write the path from its root.')
     if (lines := entry.get("lines", entry.get("line"))) is None:
         return Reference(name)
     span = re.fullmatch(r"\[?'?(\d{1,9})'?(?:\s*[-,]\s*'?(\d{1,9})'?)?\]?", str(lines).strip())

@@ -1,10 +1,13 @@
 """Fields of users' files, as people type them. Each reader names the place; these name the problem."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from dokimi.core.errors import BadInput
+
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def field_name(name: object) -> str:
@@ -45,3 +48,9 @@ def listed(entry: Mapping[str, Any], name: str, *where: object) -> list[Any]:
     if not isinstance(value, list):
         raise BadInput(*where, name, "this must be a list. Start each entry with `- `, or put them in [ ].")
     return value
+
+
+def inner_path(name: str) -> str | None:
+    """A relative path in its plain form, or None where it leads out of its root."""
+    plain = posixpath.normpath(name.replace("\\", "/"))
+    return None if re.search(r"^(/|\.\.(/|$)|\w:/)|\0", plain) else plain

@@ -9,6 +9,8 @@ from dokimi.content.documents import parse_yaml
 from dokimi.core.errors import BadInput
 
 MAX_HEADER = 100_000
+HEADER = re.compile(r"---[ \t]*\n(?:.*?\n)??---[ \t]*(?:\n|$)", re.DOTALL)
+"""For a reader that only passes over it."""
 _OPENING = re.compile(r"(\s*\n)?---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _UNQUOTED = re.compile(r"""^([\w-]+):[ \t]+([^\s|>'"].*(?:\n[ \t]+.*)*)""", re.MULTILINE)

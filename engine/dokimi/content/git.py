@@ -13,12 +13,12 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB
 from dokimi.core.hashing import digest
-from dokimi.core.node import ContentPath, like, locate
+from dokimi.core.node import existing, like, locate
 
 MAX_FILES, MAX_BYTES, MAX_SECONDS = 200_000, 1024 * MIB, 600
 
@@ -69,9 +69,9 @@ def read_source(value: object) -> Path | Revision:
         if isinstance(value, str) and _URL.fullmatch(value):
             raise BadInput(value, "a repository's URL needs a revision. Add @main, a tag or a full commit hash.")
         try:
-            return TypeAdapter(ContentPath).validate_python(value)
-        except ValidationError as error:
-            raise BadInput(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
+            return existing(value)
+        except ValueError as error:
+            raise BadInput(error) from error
     place, revision = match.groups()
     if not _REVISION.fullmatch(revision) or ".." in revision:
         raise BadInput(value, f'"{revision}" is not a revision. Name a branch, a tag or a commit.')
@@ -129,38 +129,6 @@ def ignored(folder: Path) -> tuple[str, ...]:
     return () if "./" in names else tuple(f"{name.rstrip('/')}/" for name in names)
 
 
-def last_changed(source: Path | Revision, names: Iterable[str]) -> dict[str, int]:
-    """When each of a folder's files was last written, in Unix time. A move is no change.
-
-    A file is left out where history cannot tell: outside git, in a shallow clone, and before its first commit.
-    """
-    try:
-        at = source if isinstance(source, Revision) else _local(source, "HEAD")
-    except BadInput:
-        return {}
-    if git(at.repository, "rev-parse", "--is-shallow-repository").strip() != b"false":
-        return {}
-    paths = {name: (at.inside / name).as_posix() for name in names}
-    log = ("--literal-pathspecs", "log", "-z", "--format=%at", "--name-status", "-M100%", "--full-diff", "--root")
-    plain = ("--no-follow", "--no-show-signature", "--topo-order", at.commit, "--")
-    for scope in (at.inside.as_posix(), "."):
-        wanted, times, time = {path: name for name, path in paths.items()}, {}, 0
-        words = iter(os.fsdecode(git(at.repository, *log, *plain, scope)).split("\0"))
-        for word in filter(None, map(str.strip, words)):
-            if word.isdigit():
-                time = int(word)
-            elif word.startswith("R"):
-                old, new = next(words), next(words)
-                if new in wanted:
-                    wanted[old] = wanted.pop(new)
-            elif (name := wanted.pop(next(words), None)) and word != "D":
-                times[name] = time
-        # Only what was moved in from another folder needs the whole repository's history.
-        if all(PurePosixPath(path).is_relative_to(at.inside) for path in wanted):
-            break
-    return times
-
-
 def _local(path: Path, revision: str) -> Revision:
     nearest = next(folder for folder in (path, *path.parents) if folder.is_dir())
     try:
@@ -180,8 +148,9 @@ def _commit(repository: Path, revision: str) -> str:
 
 def find_commit(source: Path | Revision | str, revision: str) -> Revision:
     """Another commit of a source, with the history behind it. Text is a repository's URL."""
-    if not (url := _URL.fullmatch(str(source.origin if isinstance(source, Revision) else source))):
-        return _local(Path(source.origin if isinstance(source, Revision) else source), revision)
+    origin = source.origin if isinstance(source, Revision) else str(source)
+    if not (url := _URL.fullmatch(origin)):
+        return _local(Path(origin), revision)
     clone, commit = _fetch(url[1], revision, whole=True)
     if not commit:
         raise BadInput(url[1], f'no branch of this repository holds the commit "{revision}". Check its spelling.')

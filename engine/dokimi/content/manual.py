@@ -1,8 +1,7 @@
-"""Documentation as Markdown pages, and pages as passages that follow their structure."""
+"""Documentation of any type, as Markdown pages."""
 
 import logging
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -19,8 +18,6 @@ from dokimi.core.files import File, artifact_paths, read_files
 TEXT = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt")
 CONVERTED = (".html", ".htm", ".pdf", ".docx", ".pptx", ".xlsx")
 NO_DOCLING = "HTML, PDF and Office files are read by Docling. Install Dokimi with its `docling` extra"
-PASSAGE = 1600
-"""Characters that a passage grows to. One block, such as a code example, stays whole up to twice that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,60 +101,3 @@ def _converter() -> Any:
     # By default, all text above a page's first heading would be dropped.
     html = HTMLFormatOption(backend_options=HTMLBackendOptions(infer_furniture=False))
     return DocumentConverter(format_options={InputFormat.PDF: NativePdfFormatOption(), InputFormat.HTML: html})
-
-
-def passages(document: Document) -> Iterator[str]:
-    """Runs of whole blocks within one section, each under the file's name and the headings above it."""
-    for headings, blocks in _sections(document.text):
-        source = " > ".join([document.name, *dict.fromkeys(headings)])
-        pieces = (piece for block in blocks for piece in _pieces(block))
-        yield from (f"Source: {source}\n\n{text}" for text in _packed(pieces, "\n\n"))
-
-
-def _sections(text: str) -> Iterator[tuple[list[str], list[str]]]:
-    lines, tokens = text.split("\n"), _parser().parse(text)
-    starts = [(token.map[0], n) for n, token in enumerate(tokens) if token.level == 0 and token.map]
-    # Each block runs to the start of the next, so that no line is lost, such as a link's definition.
-    edges = [0, *(line for line, _ in starts[1:]), len(lines)]
-    above: dict[int, str] = {}
-    blocks: list[str] = []
-    for index, (_, n) in enumerate(starts):
-        first = edges[index]
-        if tokens[n].type == "heading_open" and len(title := tokens[n + 1].content) <= 200:
-            level = int(tokens[n].tag[1])
-            blocks += filter(None, ["\n".join(lines[first : tokens[n].map[0]]).strip()])
-            # A heading with nothing under it would otherwise be in no passage.
-            yield list(above.values()), blocks or [name for depth, name in above.items() if depth >= level][-1:]
-            above = {depth: name for depth, name in above.items() if depth < level} | {level: title}
-            blocks, first = [], tokens[n].map[1]
-        if (block := "\n".join(lines[first : edges[index + 1]]).strip("\n")).strip():
-            blocks.append(block)
-    yield list(above.values()), blocks or list(above.values())[-1:] or [text]
-
-
-def _pieces(block: str) -> Iterator[str]:
-    if len(block) <= 2 * PASSAGE:
-        return iter([block])
-    lines = (part for line in block.split("\n") for part in re.findall(_LINE, line) or [""])
-    return _packed(lines, "\n")
-
-
-_LINE = rf".{{1,{PASSAGE}}}(?:\s|$)|.{{{PASSAGE}}}"
-
-
-def _packed(parts: Iterator[str], separator: str) -> Iterator[str]:
-    text = ""
-    for part in parts:
-        if text and len(text) + len(part) > PASSAGE:
-            yield text
-            text = ""
-        text = f"{text}{separator}{part}" if text else part
-    if text:
-        yield text
-
-
-@cache
-def _parser() -> Any:
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").disable("inline")

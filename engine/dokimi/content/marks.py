@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dokimi.content.sheets import read_table
 from dokimi.core.errors import BadInput
-from dokimi.core.files import read_bytes
+from dokimi.core.files import read_text
 
 LOW_SCALE = 10
 """Scores that never pass this may be out of 1, 5 or 10."""
@@ -16,7 +16,7 @@ _SCORE = re.compile(r"((?:\d+(?:\.\d*|,\d{1,2})?|\.\d+)(?:[eE][-+]?\d+)?)\s*(%?)
 def read_marks(path: Path, ids: Set[str], out_of: float | None = None) -> dict[str, float]:
     """Each scored row's id, with its score from 0 to 100. Rows without a score are left out."""
     # Ids and scores are ASCII, so it does not matter in which code page the answers were saved.
-    text = read_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path, errors="replace")
     problem = "there are no columns `id` and `score`. Keep the sample's header row, and save the sheet as CSV in UTF-8."
     columns, rows = read_table(text, path, {"id"}, {"id", "score"}, BadInput(path, problem))
     if "score" not in columns:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dokimi.content.documents import read_json, read_yaml
+from dokimi.content.documents import read_json_or_yaml
 from dokimi.content.fields import fields, listed, text, texts
 from dokimi.core.errors import BadInput
 from dokimi.core.structured import Shape
@@ -20,7 +20,7 @@ class Persona(Shape):
 
 
 def read_personas(path: Path) -> list[Persona]:
-    document = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+    document = read_json_or_yaml(path)
     entries = document if isinstance(document, list) else listed(fields(document, path), "personas", path)
     personas: dict[str, Persona] = {}
     for number, given in enumerate(entries, 1):

@@ -9,14 +9,14 @@ from dokimi.core.files import read_text
 
 
 @dataclass(frozen=True, slots=True)
-class Persona:
+class Profile:
     id: str
     body: str
     warnings: tuple[str, ...]
 
 
-def read_profile(path: Path) -> Persona:
+def read_profile(path: Path) -> Profile:
     page = parse_page(read_text(path), path)
     if not page.body:
         raise BadInput(path, "the profile has no text. Write the system prompt below the frontmatter.")
-    return Persona(text_field(page, "id", path) or path.stem, page.body, page.warnings)
+    return Profile(text_field(page, "id", path) or path.stem, page.body, page.warnings)

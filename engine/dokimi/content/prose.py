@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
+from dokimi.content.frontmatter import HEADER
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 FEWEST_WORDS = 20
 
-_HEADER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)", re.DOTALL)
 _TABLE = re.compile(r"^.*\n(?=.*\|)(?=.*-)[ |:-]+$", re.MULTILINE)
 _CODE = re.compile(r"(?<!`)`++[^`]*+`+|https?://[^\s)]*[^\s).,]")
 _MARKUP = re.compile(r"\]\([^()]*\)|<[^<>]*>")
@@ -54,11 +55,11 @@ class Prose:
 
 def read_prose(text: str) -> Prose:
     prose = Prose()
-    if header := _HEADER.match(text):
+    if header := HEADER.match(text):
         prose.headings += [1] * bool(re.search(r"(?mi)^title:", header[0]))
         text = "\n" * header[0].count("\n") + text[header.end() :]
     before = ""
-    for token in _parser().parse(f"{text}\n" if not text.endswith("\n") else text):
+    for token in block_parser().parse(f"{text}\n" if not text.endswith("\n") else text):
         if token.type == "heading_open":
             prose.headings.append(int(token.tag[1]))
         elif token.type == "html_block":
@@ -80,7 +81,7 @@ def read_prose(text: str) -> Prose:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def block_parser() -> "MarkdownIt":
     """Blocks alone, since parsing inline text and table cells would take most of the time."""
     from markdown_it import MarkdownIt
 

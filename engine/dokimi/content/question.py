@@ -5,12 +5,14 @@ import os
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dokimi.content.fields import field_name
 from dokimi.content.patterns import compile_pattern
 from dokimi.core.errors import BadInput, unknown
+from dokimi.core.files import MAX_TREE_BYTES, MIB, File, read_bytes
 from dokimi.core.item import AnswerKey, Checks
 
 IDS = ("id", "question_id", "name")
@@ -215,3 +217,15 @@ def _find(name: str, roots: Sequence[Path], path: Path) -> Path:
         if os.path.isfile(found):  # noqa: PTH113 (unlike is_file, it takes a name that is too long)
             return found
     raise BadInput("files", f'there is no file "{name}" in {roots[0]}. Fix the path, and list files one by one.')
+
+
+def read_inputs(questions: Sequence[Question], path: Path) -> list[tuple[File, ...]]:
+    """Each question's input files. One that several questions list is held once."""
+    sources = {source for question in questions for source in question.files.values() if isinstance(source, Path)}
+    if sum(source.stat().st_size for source in sources) > MAX_TREE_BYTES:
+        raise BadInput(path, f"its files hold more than {MAX_TREE_BYTES // MIB} MiB. List fewer.")
+    read = cache(read_bytes)
+    return [
+        tuple(File(name, read(at) if isinstance(at, Path) else at) for name, at in question.files.items())
+        for question in questions
+    ]

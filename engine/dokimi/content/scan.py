@@ -48,7 +48,16 @@ class Scan:
         self._chosen = tasks and catalog.need_folder(root / tasks if (root / tasks).is_dir() else tasks)
 
     def entries(self, kinds: Collection[str] = KINDS) -> list[Entry]:
-        found = [entry for kind in KINDS if kind in kinds for entry in getattr(self, f"_{kind}")()]
+        finders: dict[str, Callable[[], Iterable[Entry]]] = {
+            "skill": self._skills,
+            "questions": lambda: self._sets("questions"),
+            "triggers": lambda: self._sets("triggers"),
+            "task": self._tasks,
+            "explore": self._explore,
+            "profile": self._profiles,
+            "products": self._products,
+        }
+        found = [entry for kind in KINDS if kind in kinds for entry in finders[kind]()]
         found += (
             Entry("folder", self._name(Path(error.filename)), "error", f"{error.strerror}.", Path(error.filename))
             for error in self._found.unreadable
@@ -61,10 +70,6 @@ class Scan:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
-
-    def _file(self, kind: str, path: Path, describe: Callable[[Path], str]) -> Entry:
-        entry = Entry(kind, self._name(path), "ok", "", path)
-        return _tried(entry, lambda: replace(entry, detail=describe(path)))
 
     def _declared(
         self, kind: str, file: Path, read: Callable[[Path], Iterable[Declared | BadInput]]
@@ -79,7 +84,7 @@ class Scan:
         faults = [Entry(kind, file.name, "error", str(each), file) for each in listed if isinstance(each, BadInput)]
         return {each.path: each for each in listed if isinstance(each, Declared)}, faults
 
-    def _skill(self) -> Iterator[Entry]:
+    def _skills(self) -> Iterator[Entry]:
         declared, faults = self._declared("skill", self.root / catalog.SKILLS_FILE, catalog.declared_skills)
         yield from faults
         for skill in (declared or {}).values():
@@ -102,33 +107,17 @@ class Scan:
 
         return _tried(entry, read)
 
-    @cached_property
-    def _sets(self) -> list[Entry]:
-        """A file whose name says that it holds questions must hold some. Its neighbours may be anything."""
-        entries, skills = [], set(self._found.skills)
+    def _sets(self, kind: str) -> Iterator[Entry]:
+        skills = set(self._found.skills)
         for path in self._found.files:
-            stem, folder = path.stem.lower(), path.parent.name.lower()
-            certain = stem in ("questions", "evals", "trigger_eval_set") or bool(GOLDEN.fullmatch(path.name))
-            if path.suffix.lower() == ".md" or stem.endswith(".schema"):
+            if _kind_of_set(path) != kind:
                 continue
-            if (
-                not {stem, folder} & {"evals", "eval"}
-                and not skills.isdisjoint(path.parents)
-                and self.root not in skills
-            ):
-                continue  # A skill's own data, such as the questions that it asks its user.
-            if _TRIGGERS.fullmatch(stem):
-                entries.append(self._one_set("triggers", path, certain))
-            elif (
-                certain
-                or folder in ("questions", "evals")
-                or stem == "eval"
-                or stem.endswith(("_questions", "-questions"))
-            ):
-                entries.append(self._one_set("questions", path, certain))
-        return entries
+            # A skill has data of its own too, such as the questions that it asks its user.
+            evaluates = {path.stem.lower(), path.parent.name.lower()} & {"evals", "eval"}
+            if evaluates or self.root in skills or skills.isdisjoint(path.parents):
+                yield self._one_set(kind, path)
 
-    def _one_set(self, kind: str, path: Path, certain: bool) -> Entry:
+    def _one_set(self, kind: str, path: Path) -> Entry:
         entry = Entry(kind, self._name(path), "ok", "", path)
 
         def read() -> Entry:
@@ -137,7 +126,7 @@ class Scan:
                     return replace(entry, detail=_count(len(read_triggers(path).queries), "query", "queries"))
                 found = read_questions(path)
             except NoQuestions as error:
-                if certain and not (error.understood and path.stem.lower() == "evals"):
+                if _is_surely_set(path) and not (error.understood and path.stem.lower() == "evals"):
                     raise
                 detail = str(error.args[-1]) if error.understood else "this is not a question set."
                 return replace(entry, status="skipped", detail=detail)
@@ -146,13 +135,7 @@ class Scan:
 
         return _tried(entry, read)
 
-    def _questions(self) -> Iterator[Entry]:
-        return (entry for entry in self._sets if entry.kind == "questions")
-
-    def _triggers(self) -> Iterator[Entry]:
-        return (entry for entry in self._sets if entry.kind == "triggers")
-
-    def _task(self) -> Iterator[Entry]:
+    def _tasks(self) -> Iterator[Entry]:
         folder = self._chosen or self.root / catalog.TASKS_FOLDER
         files = [folder.parent / "suites.json", self.root / catalog.SUITES_FILE]
         if not self._chosen and not folder.exists() and (self.root / "suites.json").exists():
@@ -189,7 +172,7 @@ class Scan:
                 entry = Entry("explore", path.stem, "ok", "", path)
                 yield _tried(entry, partial(read, entry))
 
-    def _profile(self) -> Iterator[Entry]:
+    def _profiles(self) -> Iterator[Entry]:
         def read(entry: Entry) -> Entry:
             profile = read_profile(entry.path)
             return replace(entry, name=profile.id, detail="; ".join([str(entry.path), *profile.warnings]))
@@ -201,7 +184,23 @@ class Scan:
 
     def _products(self) -> Iterator[Entry]:
         if (path := self.root / "products.yaml").exists():
-            yield self._file("products", path, lambda path: ", ".join(read_products(path)))
+            entry = Entry("products", path.name, "ok", "", path)
+            yield _tried(entry, lambda: replace(entry, detail=", ".join(read_products(path))))
+
+
+def _is_surely_set(path: Path) -> bool:
+    """A file whose name says that it holds questions must hold some. Its neighbours may be anything."""
+    return path.stem.lower() in ("questions", "evals", "trigger_eval_set") or bool(GOLDEN.fullmatch(path.name))
+
+
+def _kind_of_set(path: Path) -> str | None:
+    stem = path.stem.lower()
+    if path.suffix.lower() == ".md" or stem.endswith(".schema"):
+        return None
+    if _TRIGGERS.fullmatch(stem):
+        return "triggers"
+    named = _is_surely_set(path) or stem == "eval" or stem.endswith(("_questions", "-questions"))
+    return "questions" if named or path.parent.name.lower() in ("questions", "evals") else None
 
 
 def _one_task(task: Declared, note: str = "") -> Entry:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dokimi.content.bounds import check_count
-from dokimi.content.fields import field_name
+from dokimi.content.fields import TRUTHS, field_name
 from dokimi.content.question import ASSERTIONS, CHECKS, FIELDS, PROMPTS, NoQuestions
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MAX_FILE_BYTES, read_text
@@ -108,9 +108,7 @@ def _record(columns: Sequence[str], row: Sequence[str], *where: object) -> dict[
                 raise BadInput(*where, "checks", f"this is not a JSON object. Use the columns {', '.join(_CHECKS)}.")
             record[name] = checks | record.get(name, {})
         elif name == "should_trigger":
-            record[name] = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}.get(
-                cell.lower(), cell
-            )
+            record[name] = TRUTHS.get(cell.lower(), cell)
         elif name.startswith("metadata.") and isinstance(record.setdefault("metadata", {}), dict):
             record["metadata"][name.removeprefix("metadata.")] = cell
         else:

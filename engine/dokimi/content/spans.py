@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from dokimi.content.frontmatter import HEADER
+
 FRAMES = ("heading", "table_header")
-PROTECTIONS = {
+_RISKS = {
     "negation": r"\b(?:no|not|never|cannot|avoid|without|forbidden|prohibited|disallowed)\b|n['’]t\b|❌",
     "warning": r"\b(?:must|always|only|unless|required?|warning|caution|danger\w*|important|critical|unsafe)\b|⚠",
     "version": r"\b(?:deprecated|removed in|(?:since|version) v?\d|v\d+|\d+\.\d+)",
@@ -17,7 +19,7 @@ PROTECTIONS = {
     "threshold": r"\b(?:at (?:least|most)|(?:more|less|fewer) than|up to|exceeds?|max(?:imum)?|min(?:imum)?|limit"
     r"|above|below|over|under|within)\b\D{0,20}\d|[<>≤≥]=? ?\d",
 }
-_PROTECTIONS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in PROTECTIONS.items()}
+_PROTECTIONS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _RISKS.items()}
 _BLOCKS = {"fence": "code", "code_block": "code", "html_block": "markup", "blockquote_open": "quote"}
 _SENTENCE = re.compile(r"`[^`]*`|\*\*[^*]*\*\*|\[[^\]]*\]|(?<!e\.g)(?<!i\.e)(?<!\bvs)(?P<end>[.!?]\s+)(?=[A-Z`*])")
 _REFERS_BACK = re.compile(r"^(?:That|Then|But|However|So)\b|\b(?i:its?|this|these|those|they|them|otherwise|do so)\b")
@@ -94,7 +96,7 @@ def _pieces(text: str) -> Iterator[tuple[str, float, int, int]]:
     """Each piece's kind, depth, start and end. A piece depends on the nearest one above it that is less deep."""
     from markdown_it import MarkdownIt
 
-    header = re.match(r"(?s)\s*---[ \t]*\n(?:.*?\n)??---[ \t]*(?:\n|$)", text)
+    header = HEADER.match(text, len(text) - len(text.lstrip()))
     skip = header.end() if header else 0
     lines = list(accumulate((len(line) + 1 for line in text[skip:].split("\n")), initial=skip))
     tokens, done = MarkdownIt("commonmark").enable("table").disable("inline").parse(text[skip:]), 0

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.catalog import TASKS_FOLDER
 from dokimi.content.documents import read_json, read_toml
 from dokimi.content.fields import fields, listed, text, texts
 from dokimi.content.products import golden_sets
@@ -14,7 +15,7 @@ from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.files import MIB
 
-TASK_FOLDERS = ("", "evaluation/harbor/tasks", "tasks")
+TASK_FOLDERS = ("", TASKS_FOLDER, "tasks")
 _ARMS = {
     "skill": ("skill", "skill"),
     "profile": ("profile", "profile"),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
-from dokimi.content.documents import read_json, read_yaml
+from dokimi.content.documents import read_json_or_yaml
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.node import Node
 
@@ -98,7 +98,7 @@ _HOLDERS: dict[str, type[Node]] = {"": Groups, "cues": Cues, "groups": Group, "t
 
 
 def read_groups(path: Path) -> Groups:
-    document = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+    document = read_json_or_yaml(path)
     if not isinstance(document, dict):
         raise BadInput(path, "there are no groups. Write `schema_version: tool_preference_groups.v1` and `groups`.")
     try:

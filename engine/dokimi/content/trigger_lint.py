@@ -39,11 +39,16 @@ class Flag:
     evidence: str
 
 
-def same_text(queries: Sequence[Query]) -> list[list[Query]]:
+def _same_text(queries: Sequence[Query]) -> list[list[Query]]:
     groups: defaultdict[str, list[Query]] = defaultdict(list)
     for query in queries:
         groups[" ".join(query.question.prompt.casefold().split())].append(query)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def first_asked(queries: Sequence[Query]) -> dict[str, str]:
+    """For each query whose text is there more than once, the id of the first with that text."""
+    return {query.question.id: group[0].question.id for group in _same_text(queries) for query in group}
 
 
 def check_labels(queries: Sequence[Query], skills: Sequence[Skill], option: str = "Set suite.skill to") -> None:
@@ -68,7 +73,7 @@ def lint(queries: Sequence[Query], skills: Sequence[Skill]) -> list[Flag]:
     described = {skill.name: _words(skill.description) for skill in skills}
     owners = Counter(word for words in described.values() for word in set(words))
     folded = {skill.name.casefold() for skill in skills}
-    first = {query.question.id: group[0].question.id for group in same_text(queries) for query in group}
+    first = first_asked(queries)
 
     def flags(query: Query) -> Iterator[tuple[str, str]]:
         text, words = query.question.prompt, _words(query.question.prompt)
@@ -94,7 +99,7 @@ def summary(queries: Sequence[Query], flags: Sequence[Flag], rules: Collection[s
     for rule in rules:
         if flagged := dict.fromkeys(flag.query for flag in flags if flag.rule == rule):
             yield f"{RULES[rule]}: {some(flagged)}."
-    for group in same_text(queries):
+    for group in _same_text(queries):
         if len({query.label for query in group}) > 1:
             yield f"Queries {some(query.question.id for query in group)} have one text and different labels. Keep one."
     if all(query.label.wanted for query in queries):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dokimi.content.fields import TRUTHS
 from dokimi.content.frontmatter import parse_page, text_field
 from dokimi.content.question import Question
 from dokimi.content.questions import read_questions
@@ -15,7 +16,6 @@ from dokimi.core.files import read_text
 IN_FOLDER = "evals/trigger_eval_set.json"
 NOTHING = "none"
 """The label of a query at which no skill should load."""
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +100,6 @@ def skill_names(value: Any, place: str) -> tuple[str, ...]:
 def _truth(value: Any) -> bool | None:
     if value in (None, ""):
         return None
-    if (truth := _TRUTHS.get(str(value).strip().lower())) is None:
+    if (truth := TRUTHS.get(str(value).strip().lower())) is None:
         raise BadInput("should_trigger", f"{str(value)[:40]!r} is neither true nor false. Write one of them.")
     return truth

@@ -52,10 +52,10 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         raise BadInput(path, f"{error.strerror}. Check the path.") from error
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES, errors: str = "strict") -> str:
     """UTF-8 text, without a byte order mark and with Unix line ends."""
     try:
-        return read_bytes(path, limit).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return read_bytes(path, limit).decode("utf-8-sig", errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise BadInput(path, f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
 

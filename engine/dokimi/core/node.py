@@ -56,7 +56,7 @@ def _given(value: object) -> Path:
     return locate(value)
 
 
-def _existing(value: object) -> Path:
+def existing(value: object) -> Path:
     path = _given(value)
     if not path.exists():
         raise ValueError(
@@ -67,6 +67,6 @@ def _existing(value: object) -> Path:
 
 
 _PATH = WithJsonSchema({"type": "string", "format": "path"})
-ContentPath = Annotated[Path, BeforeValidator(_existing), _PATH]
+ContentPath = Annotated[Path, BeforeValidator(existing), _PATH]
 """A file or folder that must exist. Its content, not its name, goes into the plugin's fingerprint."""
 OutputPath = Annotated[Path, BeforeValidator(_given), _PATH]

@@ -49,9 +49,8 @@ class Atoms(Suite):
             atom.wordings[-1 if self.held_out else 0],
             atom.key,
             given="held out" if self.held_out else None,
-            cluster=digest(flat(atom.wordings[0]).casefold())[
-                :12
-            ],  # One question asked twice is one piece of evidence.
+            # One question asked twice is one piece of evidence.
+            cluster=digest(flat(atom.wordings[0]).casefold())[:12],
             source=atom,
         )
 

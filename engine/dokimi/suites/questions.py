@@ -3,19 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import Field
 
 from dokimi.content.giveaways import holding_answer, naming_skills, written_from
 from dokimi.content.products import golden_set, golden_sets
-from dokimi.content.question import Question, references_of
+from dokimi.content.question import Question, read_inputs, references_of
 from dokimi.content.questions import IN_FOLDER, QuestionSet, read_questions, set_file
 from dokimi.core.context import Context, Product
 from dokimi.core.contracts import Suite
 from dokimi.core.errors import BadInput, some
-from dokimi.core.files import MAX_TREE_BYTES, MIB, File, read_bytes
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.node import ContentPath
@@ -55,21 +54,9 @@ class Questions(Suite):
             fix = "Set suite.cluster_by to a field that they have."
             raise BadInput(self._set.path, f'no question has "{self.cluster_by}". {fix}')
         questions = questions[: self.limit]
-        paths = {source for question in questions for source in question.files.values() if isinstance(source, Path)}
-        if sum(path.stat().st_size for path in paths) > MAX_TREE_BYTES:
-            raise BadInput(self._set.path, f"its files hold more than {MAX_TREE_BYTES // MIB} MiB. List fewer.")
-        read = cache(read_bytes)
         items = [
-            Item(
-                question.id,
-                question.prompt,
-                question.key,
-                tuple(File(name, read(at) if isinstance(at, Path) else at) for name, at in question.files.items()),
-                tags=question.tags,
-                cluster=self._cluster(question),
-                source=question,
-            )
-            for question in questions
+            Item(one.id, one.prompt, one.key, files, tags=one.tags, cluster=self._cluster(one), source=one)
+            for one, files in zip(questions, read_inputs(questions, self._set.path), strict=True)
         ]
         return _cluster_repeats(items)
 

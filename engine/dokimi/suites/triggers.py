@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from dokimi.content.trigger_lint import check_labels, lint, same_text, summary
+from dokimi.content.question import read_inputs
+from dokimi.content.trigger_lint import check_labels, first_asked, lint, summary
 from dokimi.content.triggers import NOTHING, Label, TriggerSet, read_triggers, trigger_file
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Suite
 from dokimi.core.errors import BadInput
-from dokimi.core.files import File, read_bytes
 from dokimi.core.hashing import digest
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.node import ContentPath
@@ -52,21 +52,18 @@ class Triggers(Suite):
 
     def items(self) -> Sequence[Item]:
         queries = self._set.queries
-        repeats = {query.question.id: group[0].question.id for group in same_text(queries) for query in group}
+        first, questions = first_asked(queries), [query.question for query in queries]
         return [
             Item(
                 question.id,
                 question.prompt,
                 AnswerKey(f"Should load: {_expected(query.label)}", extra={"label": asdict(query.label)}),
-                tuple(
-                    File(name, read_bytes(at) if isinstance(at, Path) else at) for name, at in question.files.items()
-                ),
+                files,
                 tags=question.tags,
-                cluster=repeats.get(question.id) or str(question.lookup("cluster") or "") or None,
+                cluster=first.get(question.id) or str(question.lookup("cluster") or "") or None,
                 source=query.label,
             )
-            for query in queries
-            for question in [query.question]
+            for query, question, files in zip(queries, questions, read_inputs(questions, self._set.path), strict=True)
         ]
 
     def default_judge(self, items: Sequence[Item]) -> str:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from dokimi.content.manual import Document, passages
+from dokimi.content.manual import Document
+from dokimi.content.passages import passages
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")

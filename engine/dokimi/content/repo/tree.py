@@ -11,7 +11,7 @@ from dokimi.content.documents import parse_yaml
 from dokimi.content.git import Revision, listed, on_disk
 from dokimi.content.repo.manifest import MANIFEST, Manifest, matches, parse
 from dokimi.core.errors import BadInput
-from dokimi.core.files import MIB, read_bytes, read_text
+from dokimi.core.files import MIB, read_text
 
 KNOWN = (
     *("**/AGENTS.md", "**/AGENTS.override.md", "**/CLAUDE.md", "**/CLAUDE.local.md", "**/.claude/rules/**.md"),
@@ -50,7 +50,7 @@ class Repository:
         return self.real(path) is not None and os.path.isfile(self.root / path)  # noqa: PTH113
 
     def text(self, path: str) -> str:
-        return re.sub(r"\r\n?", "\n", read_bytes(self.inside(path)).decode("utf-8-sig", errors="replace"))
+        return read_text(self.inside(path), errors="replace")
 
     @cached_property
     def paths(self) -> list[str]:

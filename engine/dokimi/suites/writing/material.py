@@ -6,7 +6,8 @@ from pathlib import Path
 
 from dokimi.arms.lookup.source import Sourced
 from dokimi.content.git import Revision, on_disk
-from dokimi.content.manual import passages, read_manual
+from dokimi.content.manual import read_manual
+from dokimi.content.passages import passages
 from dokimi.content.skill import read_skill
 from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput
