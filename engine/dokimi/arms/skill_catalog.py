@@ -6,7 +6,7 @@ from dokimi.arms._versioned import Versioned
 from dokimi.content.git import ContentSource, on_disk
 from dokimi.content.offer import read_offer
 from dokimi.core.context import Context
-from dokimi.core.errors import some
+from dokimi.core.errors import counted, some
 
 
 class SkillCatalog(Versioned):
@@ -21,5 +21,5 @@ class SkillCatalog(Versioned):
     def setup(self, context: Context) -> Context:
         offer = read_offer(*on_disk(self.path, context.withheld))
         skills = offer.skills.values()
-        note = f"offers {len(skills):,} skill{'s' * (len(skills) > 1)}: {some((skill.name for skill in skills), 12)}"
+        note = f"offers {counted(len(skills), 'skill')}: {some((skill.name for skill in skills), 12)}"
         return context.with_skills(*skills).with_notes(note).with_warnings(*offer.warnings)

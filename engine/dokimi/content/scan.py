@@ -18,7 +18,7 @@ from dokimi.content.questions import read_questions
 from dokimi.content.skill import read_header
 from dokimi.content.tasks import find_tasks, read_task
 from dokimi.content.triggers import read_triggers
-from dokimi.core.errors import BadInput
+from dokimi.core.errors import BadInput, counted
 
 Status = Literal["ok", "skipped", "error"]
 KINDS = ("skill", "questions", "triggers", "task", "explore", "profile", "products")
@@ -123,7 +123,7 @@ class Scan:
         def read() -> Entry:
             try:
                 if kind == "triggers":
-                    return replace(entry, detail=_count(len(read_triggers(path).queries), "query", "queries"))
+                    return replace(entry, detail=counted(len(read_triggers(path).queries), "query", "queries"))
                 found = read_questions(path)
             except NoQuestions as error:
                 if _is_surely_set(path) and not (error.understood and path.stem.lower() == "evals"):
@@ -131,7 +131,7 @@ class Scan:
                 detail = str(error.args[-1]) if error.understood else "this is not a question set."
                 return replace(entry, status="skipped", detail=detail)
             notices = (notice.removeprefix(f"{path}: ") for notice in found.notices)
-            return replace(entry, detail="; ".join([_count(len(found.questions), "question"), *notices]))
+            return replace(entry, detail="; ".join([counted(len(found.questions), "question"), *notices]))
 
         return _tried(entry, read)
 
@@ -164,7 +164,7 @@ class Scan:
             task = read_explore_task(entry.path)
             if seen.setdefault(task.id, task.path) != task.path:
                 raise BadInput(task.path, f'the id "{task.id}" is also that of {seen[task.id]}. Change one.')
-            return replace(entry, name=task.id, detail=f"{task.path}; {_count(len(task.references), 'reference')}")
+            return replace(entry, name=task.id, detail=f"{task.path}; {counted(len(task.references), 'reference')}")
 
         for path in self._found.files:
             folders = path.relative_to(self.root.parent).parts[:-1]
@@ -238,7 +238,3 @@ def _tried(entry: Entry, read: Callable[[], Entry]) -> Entry:
         return read()
     except (BadInput, OSError) as error:
         return replace(entry, status="error", detail=str(error))
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or f'{one}s'}"

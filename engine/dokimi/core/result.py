@@ -27,12 +27,15 @@ class Figure(Part):
     ci: Interval | None = None
 
 
+Rows = list[list[Figure | str | int | float | None]]
+
+
 class Table(Part):
     """Figures that a suite or a study adds to every report."""
 
     title: str
     columns: list[str]
-    rows: list[list[Figure | str | int | float | None]]
+    rows: Rows
     note: str = ""
 
 

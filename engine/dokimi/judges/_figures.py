@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from dokimi.core.record import Record
-from dokimi.core.result import Comparison, Figure, Result, Table
+from dokimi.core.result import Comparison, Figure, Result, Rows, Table
 from dokimi.stats.adjusted import at_equal_length
 from dokimi.stats.looks import look_of
 from dokimi.stats.sample import Floats, Ints
@@ -43,7 +43,7 @@ def delta_of(
 
 def length_adjusted(result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
     """Each delta beside what it would be if both arms' answers were equally long."""
-    rows: list[list[Figure | str | float | None]] = []
+    rows: Rows = []
     level = look_of(result.looks).level(result.alpha)
     for c in result.comparisons:
         if not (c.verdict and c.n):

@@ -9,7 +9,7 @@ from dokimi.core.contracts import Estimate
 from dokimi.core.errors import Failure
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt, Grade, Record
-from dokimi.core.result import Figure, Result, Table
+from dokimi.core.result import Result, Rows, Table
 from dokimi.core.steps import every
 from dokimi.core.structured import Shape, ask_once
 from dokimi.judges._figures import length_adjusted
@@ -80,7 +80,7 @@ class Pairwise(ModelJudge):
         return await ask_once(cell.once, identity, Preference, self.model, messages, UNREADABLE)
 
     def annotate(self, result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
-        rows: list[list[Figure | str | float | None]] = []
+        rows: Rows = []
         for c in result.comparisons:
             grades = [record.grade for record in records if record.arm == c.arm and record.grade]
             labels = Counter(grade.label for grade in grades)

@@ -16,7 +16,7 @@ from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
-from dokimi.core.result import Figure, Result, Table
+from dokimi.core.result import Figure, Result, Rows, Table
 from dokimi.core.steps import every
 from dokimi.judges._figures import delta_of, length_adjusted
 from dokimi.judges._votes import vote
@@ -115,7 +115,7 @@ class Panel(Judge):
         if not grades:
             return
         compared = [c for c in result.comparisons if c.verdict]
-        rows: list[list[Figure | str | float | None]] = []
+        rows: Rows = []
         for name in self._members:
 
             def given(record: Record, name: str = name) -> float | None:

@@ -16,7 +16,7 @@ from dokimi.core.errors import BadInput, Failure, Halt
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
-from dokimi.core.result import Figure, Result, Table
+from dokimi.core.result import Figure, Result, Rows, Table
 from dokimi.core.steps import every
 from dokimi.core.structured import ask_once
 from dokimi.judges._figures import delta_of
@@ -101,7 +101,7 @@ class Ragas(ModelJudge):
 
     def annotate(self, result: Result, records: Sequence[Record]) -> Iterator[Table | str]:
         yield from self._primary.annotate(result, records)
-        rows: list[list[Figure | str | float | None]] = []
+        rows: Rows = []
         for name in dict.fromkeys(self.metrics):
             value = partial(_metric, f"ragas_{name}")
             if gaps := sum(value(record) is None for record in records if record.grade and record.reference):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from math import floor, isfinite, log10
 
+from dokimi.core.errors import counted as counted
 from dokimi.core.result import Comparison, Figure, Interval
 
 UNKNOWN = "unknown"
@@ -104,10 +105,6 @@ def metric(name: str, value: float | None) -> str:
     if name.endswith("_rate"):
         return f"{100 * value:.{_places([round(100 * value, 6)], (0, 100), 0)}f}%"
     return number(int(value) if value == int(value) else value)
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def spending(calls: int, cost_usd: float | None) -> str:

@@ -19,7 +19,7 @@ from dokimi.core.files import MIB, digest_files, read_text
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
-from dokimi.core.result import Figure, Table
+from dokimi.core.result import Rows, Table
 from dokimi.core.workspace import Environment, Image, Sandbox
 from dokimi.judges._examples import UNTRIED, Runner
 from dokimi.judges.static import Weights
@@ -28,7 +28,6 @@ from dokimi.suites._shares import by_arm
 MAX_PAGE_BYTES = 4 * MIB
 LISTED = 10
 IMAGE = "python:3.12-slim"
-Rows = list[list[Figure | str | int | float | None]]
 
 
 class Docs(Suite):

@@ -14,7 +14,7 @@ from dokimi.content.question import Question, read_inputs, references_of
 from dokimi.content.questions import IN_FOLDER, QuestionSet, read_questions, set_file
 from dokimi.core.context import Context, Product
 from dokimi.core.contracts import Suite
-from dokimi.core.errors import BadInput, some
+from dokimi.core.errors import BadInput, counted, some
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.node import ContentPath
@@ -73,7 +73,7 @@ class Questions(Suite):
     def outline(self) -> Outline:
         questions = self._set.questions
         used = questions[: self.limit]
-        count = f"{len(used):,}" if len(used) == len(questions) else f"the first {len(used):,} of {len(questions):,}"
+        first = f"the first {len(used):,} of " * (len(used) < len(questions))
         kinds = Counter(
             kind
             for key in (question.key for question in used)
@@ -82,7 +82,7 @@ class Questions(Suite):
         )
         keys = "".join(f", {number:,} with {kind}" for kind, number in kinds.items())
         return Outline(
-            notes=(f"{count} question{'s' * (len(questions) > 1)} (set {self._set.hash}){keys}",),
+            notes=(f"{first}{counted(len(questions), 'question')} (set {self._set.hash}){keys}",),
             warnings=self._set.notices,
             hashes={"questions": digest([(question.id, question.prompt, question.key) for question in used])},
         )

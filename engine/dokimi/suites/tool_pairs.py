@@ -16,7 +16,7 @@ from dokimi.core.item import AnswerKey, Item
 from dokimi.core.node import ContentPath
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Grade, Record
-from dokimi.core.result import Figure, Table
+from dokimi.core.result import Rows, Table
 from dokimi.suites._shares import by_arm, rate, share
 
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -98,7 +98,7 @@ class ToolPairs(Suite):
                 raise BadInput(f"arms.{name}", f"a twin lacks the text for {changes[0]} in {some(lacking)}. Add it.")
 
     def summarize(self, items: Sequence[Item], records: Sequence[Record]) -> Iterable[Table]:
-        rows: list[list[Figure | str | int | float | None]] = []
+        rows: Rows = []
         for name, cells in by_arm(records).items():
             rows.append([name, share(cells, _chosen), rate(cells, "choice_rate"), rate(cells, "over_call_rate")])
         yield Table(

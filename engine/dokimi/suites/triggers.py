@@ -19,7 +19,7 @@ from dokimi.core.item import AnswerKey, Item
 from dokimi.core.node import ContentPath
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Grade, Record
-from dokimi.core.result import Design, Figure, Table
+from dokimi.core.result import Design, Figure, Rows, Table
 from dokimi.suites._shares import by_arm, rate, share
 
 FIGURES = {
@@ -106,7 +106,7 @@ class Triggers(Suite):
     def summarize(self, items: Sequence[Item], records: Sequence[Record]) -> Iterable[Table]:
         labels = {item.id: item.source for item in items if isinstance(item.source, Label)}
         arms = by_arm(records)
-        rows: list[list[Figure | str | int | float | None]] = [
+        rows: Rows = [
             [title, *(rate(cells, metric, pooled=title == "Precision") for cells in arms.values())]
             for title, metric in FIGURES.items()
         ]
@@ -138,7 +138,7 @@ def _confusion(title: str, cells: Sequence[Record], expected: Callable[[Record],
     groups: defaultdict[str, list[Record]] = defaultdict(list)
     for cell in cells:
         groups[expected(cell)].append(cell)
-    rows: list[list[Figure | str | int | float | None]] = []
+    rows: Rows = []
     for name, group in sorted(groups.items()):
         for loaded, count in Counter(_loaded(cell.grade) for cell in group).most_common():
             rows.append([name, loaded, count, _part(group, loaded) if loaded != "unknown" else None])
