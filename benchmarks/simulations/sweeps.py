@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.simulations import table
 from dokimi.core.experiment import Stats
 from dokimi.core.record import Grade, Record
-from dokimi.studies.summary import compare_effects
+from dokimi.studies.across import compare_effects
 
 CASES = {
     "No effect on three like models": [(0.5, 0), (0.5, 0), (0.5, 0)],

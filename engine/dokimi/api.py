@@ -26,8 +26,7 @@ from dokimi.report.plan import describe
 from dokimi.run.forecast import Forecast, preview
 from dokimi.run.plan import make_plan
 from dokimi.run.schedule import Progress
-from dokimi.run.session import open_session
-from dokimi.studies.single import make_folder, run_into
+from dokimi.studies.single import run_experiment
 
 __all__ = ["BadInput", "DokimiError", "Preview", "Results", "evaluate", "evaluate_async", "load", "plan"]
 
@@ -118,17 +117,7 @@ def _started(words: Sequence[str | Path], progress: Progress) -> Iterator[tuple[
 
 
 async def _run(words: Sequence[str | Path], progress: Progress, stop: threading.Event) -> Results:
-    experiment = _experiment(words)
-    made = make_plan(experiment)
-    async with open_session(experiment, progress) as session:
-        folder = make_folder(experiment.out, experiment.name)
-        running = asyncio.create_task(run_into(session, made, folder))
-        while not running.done():
-            if stop.is_set():
-                session.interrupt()
-                break
-            await asyncio.wait([running], timeout=0.1)
-        await running
+    _, folder = await run_experiment(_experiment(words), progress, stop.is_set)
     return load(folder)
 
 

@@ -19,6 +19,23 @@ def test_the_plan_prices_the_run_and_names_the_missing_key(dokimi):
     assert not (dokimi.folder / "out1").exists()
 
 
+def test_a_plan_has_one_json_form_for_a_run_and_a_sweep(dokimi):
+    words = [*world.write(dokimi), "judge=sonnet", "--json"]
+    plan = json.loads(dokimi("plan", *words, "model=haiku").stdout)
+    (job,) = plan["jobs"]
+    assert (plan["calls"], job["attempts"], job["missing_variables"]) == (80, 40, ["ANTHROPIC_API_KEY"])
+    assert plan["cost_usd"] == pytest.approx(sum(use["cost_usd"] for use in job["usage"])) and plan["cost_usd"] > 0
+    assert json.loads(dokimi("--plan", *words, "model=haiku").stdout) == plan
+    finished = dokimi("plan", "-m", *words, "model=haiku", "trials=1,2,0")
+    sweep = json.loads(finished.stdout)
+    assert (finished.status, sweep["calls"]) == (2, 240)
+    assert [(job["overrides"], job.get("calls"), bool(job["problem"])) for job in sweep["jobs"]] == [
+        (["trials=1"], 80, False),
+        (["trials=2"], 160, False),
+        (["trials=0"], None, True),
+    ]
+
+
 def test_the_plan_counts_only_what_the_store_lacks(dokimi, provider):
     words = [*world.write(dokimi), *provider.model()]
     assert "40 attempts" in dokimi("plan", *words).text and not (dokimi.folder / ".dokimi").exists()

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from dokimi.cli.main import dispatch
-from dokimi.cli.options import compose
 from dokimi.config.build import load
 from dokimi.config.compose import Invocation
 from dokimi.config.sources import SHIPPED
@@ -106,7 +105,7 @@ def test_no_cell_product_or_task_of_a_descriptor_is_dropped(dokimi, words):
         for file in ("task.toml", "instruction.md", "tests/test.sh", "environment/Dockerfile"):
             dokimi.write(f"evaluation/harbor/tasks/{name}/{file}", "# FROM x\nFROM x" * (file != "task.toml"))
     dokimi.write("s.toml", SUBJECT + TWO_SETS + 'tasks = "fix"\n' + CELLS)
-    runs = {run.name: run for run in map(compose, Invocation.parse(["s.toml", "judge=checks"]).each_part())}
+    runs = {run.name: run for run in map(resolve, Invocation.parse(["s.toml", "judge=checks"]).each_part())}
     assert list(runs) == [f"kiwi ({cell}-{suite})" for cell in ("small", "short") for suite in ("a", "b", "tasks")]
     short, tasks = runs["kiwi (short-b)"], runs["kiwi (small-tasks)"]
     assert (short.model.name, short.product.key, short.suite.path.name) == ("openai/two", "b", "b_golden.json")

@@ -1,8 +1,8 @@
 """Options that mean the same on every verb that has them. Nothing heavy is imported here."""
 
 import sys
-from argparse import Namespace, _ActionsContainer
-from collections.abc import Callable, Iterator
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
@@ -17,6 +17,16 @@ def add_json(parser: _ActionsContainer, what: str) -> None:
     parser.add_argument("--json", action="store_true", help=f"print {what}")
 
 
+def add_config_dir(parser: _ActionsContainer) -> None:
+    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="another folder of config groups")
+
+
+def add_steps(parser: ArgumentParser, steps: Mapping[str, str]) -> dict[str, ArgumentParser]:
+    """A parser for each sub-verb, given what each does."""
+    group = parser.add_subparsers(dest="step", required=True, metavar="STEP")
+    return {name: group.add_parser(name, help=text, description=text) for name, text in steps.items()}
+
+
 @contextmanager
 def json_output(args: Namespace) -> Iterator[Callable[[Path], None]]:
     """Yields what to call with a result's file. With --json it alone is printed, and the rest goes to stderr."""
@@ -24,7 +34,7 @@ def json_output(args: Namespace) -> Iterator[Callable[[Path], None]]:
         yield lambda file: None
         return
     if args.plan:
-        raise BadInput("--json", "a plan has no JSON form. Leave out --json or --plan.")
+        raise BadInput("--json", "this verb's plan has no JSON form. Leave out --json or --plan.")
     files: list[Path] = []
     with redirect_stdout(sys.stderr):
         yield files.append

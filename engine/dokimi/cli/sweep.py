@@ -1,4 +1,4 @@
-"""`dokimi -m` and `dokimi plan -m`."""
+"""`dokimi -m`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,7 @@ from dokimi.config.grid import Grid
 from dokimi.config.sources import shown
 from dokimi.report.blocks import Heading
 from dokimi.report.sweep import describe
-from dokimi.studies.sweep import price_sweep, run_sweep
+from dokimi.studies.sweep import run_sweep
 
 
 def sweep(invocation: Invocation, left: Callable[[Path], None]) -> int:
@@ -18,9 +18,3 @@ def sweep(invocation: Invocation, left: Callable[[Path], None]) -> int:
     screen.say(f"\nSummary: {shown(folder / 'summary.html')}")
     left(folder / "summary.json")
     return summary.exit_status
-
-
-def plan(invocation: Invocation) -> int:
-    blocks, sound = price_sweep(Grid.of(invocation))
-    screen.show(blocks)
-    return 0 if sound else 2

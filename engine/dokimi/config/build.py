@@ -25,7 +25,11 @@ N = TypeVar("N", bound=BaseModel)
 
 def load(words: Iterable[str | Path]) -> Experiment:
     """The experiment that these words of a command line describe: a manifest's path and overrides."""
-    composer = Composer(Invocation.parse(words))
+    return resolve(Invocation.parse(words))
+
+
+def resolve(invocation: Invocation) -> Experiment:
+    composer = Composer(invocation)
     return build(composer, composer.compose())
 
 

@@ -1,4 +1,4 @@
-"""A scan and a coverage matrix, as blocks."""
+"""Checks of content, as blocks: a scan, a coverage matrix and a repository's guidance."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from dokimi.report.blocks import Block, Grid, Heading, Paragraph, cautions
 
 if TYPE_CHECKING:
     from dokimi.content.coverage import Coverage
+    from dokimi.content.repo.references import Finding
 
 
 def describe_scan(root: Path, entries: Sequence[Entry]) -> Iterator[Block]:
@@ -47,3 +48,15 @@ def describe_coverage(coverage: "Coverage") -> Iterator[Block]:
     if coverage.unmatched:
         yield Paragraph(f"Counted for no product: {some(coverage.unmatched)}.", "muted")
     yield from cautions(coverage.problems, "Problems") or [Paragraph("No problems were found.")]
+
+
+def describe_validation(findings: Sequence["Finding"]) -> Grid:
+    counts = Counter[tuple[str, str]]((finding.kind, finding.status) for finding in findings)
+    statuses = ("ok", "unknown", "warning", "error")
+    rows = [[kind, *(f"{counts[kind, one]:,}" for one in statuses)] for kind in sorted({k for k, _ in counts})]
+    return Grid(["Checked", *statuses], rows, (1, 2, 3, 4))
+
+
+def faults(findings: Sequence["Finding"]) -> list[str]:
+    """Lines that start with their place, as a compiler's do."""
+    return [f"{f.place}: {f.status}: {f.kind}: {f.detail}" for f in findings if f.status in ("warning", "error")]

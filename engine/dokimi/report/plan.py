@@ -12,6 +12,9 @@ from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, cauti
 from dokimi.run.forecast import Forecast
 from dokimi.run.plan import Plan, unset_variables
 
+PricedJob = tuple[Job, tuple[Plan, Forecast] | None]
+"""With None where the job cannot run."""
+
 
 def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     experiment = plan.experiment
@@ -51,7 +54,7 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     yield from _warnings([*plan.warnings, *forecast.warnings])
 
 
-def describe_sweep(jobs: Sequence[tuple[Job, tuple[Plan, Forecast] | None]]) -> Iterator[Block]:
+def describe_sweep(jobs: Sequence[PricedJob]) -> Iterator[Block]:
     priced = {job.label: found for job, found in jobs if found}
     plans = [plan for plan, _ in priced.values()]
     total = sum((forecast.total for _, forecast in priced.values()), Usage())

@@ -10,7 +10,7 @@ from dokimi.core.result import Comparison, Part, Run
 from dokimi.report import ci, verdicts
 from dokimi.report.blocks import Block, Bullets, Heading, Paragraph
 from dokimi.stats.verdicts import decide, describe
-from dokimi.studies.summary import Across
+from dokimi.studies.across import Across
 
 SHARED = (
     "An untested row has the very same stored cells in both runs, which agree whatever the model would do now. "

@@ -1,7 +1,10 @@
 """One experiment, from its typed manifest to its folder of results."""
 
+import asyncio
 import logging
 import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -16,6 +19,8 @@ from dokimi.run.plan import Plan, make_plan
 from dokimi.run.schedule import Progress
 from dokimi.run.sequence import Sweep
 from dokimi.run.session import Session, open_session
+from dokimi.run.slots import Unit, make_units, restore
+from dokimi.run.store import Store
 from dokimi.studies.gate import gated
 from dokimi.studies.summary import ONE_JOB
 
@@ -58,6 +63,30 @@ def _created(folder: Path) -> bool:
     return True
 
 
+def stored_units(plan: Plan) -> list[Unit]:
+    """The plan's cells with what the store holds for them. No store is made."""
+    units = make_units(plan)
+    with closing(Store(plan.experiment.store, create=False)) as store:
+        restore(units, store, plan.experiment)
+    return units
+
+
+@contextmanager
+def interrupted_when(asked: Callable[[], bool], session: Session) -> Iterator[None]:
+    """For a run that no signal reaches, in another thread or process."""
+
+    async def watch() -> None:
+        while not asked():
+            await asyncio.sleep(0.1)
+        session.interrupt()
+
+    task = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        task.cancel()
+
+
 async def run_into(session: Session, plan: Plan, folder: Path, sweep: Sweep | None = None) -> Run:
     for warning in plan.warnings:  # The report repeats them, but by then the money is spent.
         logging.getLogger("dokimi").info("warning: %s", warning)
@@ -79,8 +108,11 @@ async def run_into(session: Session, plan: Plan, folder: Path, sweep: Sweep | No
     return run
 
 
-async def run_experiment(experiment: Experiment, progress: Progress = lambda done, total: None) -> tuple[Run, Path]:
+async def run_experiment(
+    experiment: Experiment, progress: Progress = lambda done, total: None, stop: Callable[[], bool] = lambda: False
+) -> tuple[Run, Path]:
     plan = make_plan(experiment)
     async with open_session(experiment, progress) as session:
         folder = make_folder(experiment.out, experiment.name)
-        return await run_into(session, plan, folder), folder
+        with interrupted_when(stop, session):
+            return await run_into(session, plan, folder), folder

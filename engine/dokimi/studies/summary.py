@@ -2,19 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations, repeat
-
-import numpy as np
+from itertools import repeat
 
 from dokimi.core.experiment import Stats
 from dokimi.core.gate import Gate
 from dokimi.core.result import Check, Comparison, Run
 from dokimi.core.summary import Difference, Job, Row, Summary
 from dokimi.report import ci
-from dokimi.run.analysis import Scores, contrasts
+from dokimi.run.analysis import contrasts
 from dokimi.stats.looks import look_of
 from dokimi.stats.verdicts import Contrast, decide
+from dokimi.studies.across import compare_effects
 from dokimi.studies.gate import checks, outcome
 
 ONE_JOB = "This is one job of a sweep. Decide from the sweep's summary, whose verdicts are corrected across all jobs."
@@ -85,42 +83,6 @@ def _differences(
             p=min((c.p_adjusted for c in pairs if c.p_adjusted and c.verdict != "incomplete"), default=None),
             pairs=pairs,
         )
-
-
-class Across:
-    """Contrasts between named runs, on the items that both ran. An arm is given as (run, arm)."""
-
-    def __init__(self, runs: Mapping[str, Run]) -> None:
-        self._looks = {name: run.result.looks for name, run in runs.items()}
-        self._scores = Scores([replace(r, arm=repr((name, r.arm))) for name, run in runs.items() for r in run.records])
-
-    def contrast(self, added: Sequence[tuple[str, str]], subtracted: Sequence[tuple[str, str]]) -> Contrast:
-        """Where runs could stop early, it allows for the looks of the one that stopped first."""
-        looks = [look_of(self._looks[name]) for name, _ in (*added, *subtracted) if self._looks[name]]
-        look = min(looks, key=lambda look: look.sizes[look.number - 1], default=look_of(None))
-        return replace(self._scores.contrast(list(map(repr, added)), list(map(repr, subtracted))), look=look)
-
-    def effects(self, first: str, second: str, arm: str, against: str) -> Contrast:
-        """One run's effect less another's. The two means are those effects, on the items that both runs paired."""
-        found = self.contrast([(first, arm), (second, against)], [(first, against), (second, arm)])
-        ours, theirs = (
-            self._scores.arms[repr((run, arm))].means() - self._scores.arms[repr((run, against))].means()
-            for run in (first, second)
-        )
-        both = ~np.isnan(ours - theirs)
-        now, then = (float(effect[both].mean()) if both.any() else None for effect in (ours, theirs))
-        return replace(found, arm=first, against=second, arm_mean=now, against_mean=then)
-
-
-def compare_effects(runs: Mapping[str, Run], arm: str, against: str, stats: Stats) -> list[Comparison]:
-    """Each pair of runs, on each item's difference of differences.
-
-    Pairs are tested, and Holm's correction joins them, since shuffling all models within an item would assume that
-    they are equally noisy.
-    """
-    across = Across(runs)
-    family = [across.effects(first, second, arm, against) for first, second in combinations(runs, 2)]
-    return decide(family, alpha=stats.alpha, margin=stats.margin, correction="holm")
 
 
 def _checks(gate: Gate, jobs: Sequence[Job], rows: Sequence[Row], runs: Mapping[int, Run]) -> Iterator[Check]:

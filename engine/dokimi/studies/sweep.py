@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -20,19 +20,16 @@ from dokimi.config.grid import MARKER, Grid
 from dokimi.core.errors import BadInput, DokimiError
 from dokimi.core.experiment import Budget, Experiment
 from dokimi.core.summary import Job, Summary
-from dokimi.report.blocks import Block
 from dokimi.report.folder import read_run
-from dokimi.report.plan import describe_sweep
+from dokimi.report.plan import PricedJob
 from dokimi.report.sweep import write_summary
 from dokimi.run.forecast import check_priced, check_ready, preview
 from dokimi.run.plan import MAX_CELLS, Plan, make_plan
 from dokimi.run.purse import Purse
 from dokimi.run.schedule import Progress
 from dokimi.run.sequence import Sweep
-from dokimi.run.session import Session, on_interrupt, open_session
-from dokimi.run.slots import make_units, restore
-from dokimi.run.store import Store
-from dokimi.studies.single import make_folder, run_into
+from dokimi.run.session import on_interrupt, open_session
+from dokimi.studies.single import interrupted_when, make_folder, run_into, stored_units
 from dokimi.studies.summary import summarize
 
 SHARED_KEYS = ("budget", "stats", "gate")
@@ -92,10 +89,7 @@ def _describe(overrides: list[str], plan: Plan) -> Job:
 
 
 def _ready(plan: Plan) -> None:
-    units = make_units(plan)
-    with closing(Store(plan.experiment.store, create=False)) as store:
-        restore(units, store, plan.experiment)
-    check_ready(plan, units)
+    check_ready(plan, stored_units(plan))
 
 
 def run_sweep(grid: Grid, display: Display = _silent) -> tuple[Summary, Path]:
@@ -160,23 +154,15 @@ class _Worker:
         plan = make_plan(experiment.model_copy(update={"out": folder, "gate": None}))
         purse = None if experiment.budget == Budget() else Purse(experiment.budget, self.scratch / "balance")
         async with open_session(experiment, progress, purse) as session:
-            watch = asyncio.create_task(self._watch(session))
             try:
-                await run_into(session, plan, make_folder(folder, experiment.name), self.sweep)
+                with interrupted_when(self.stop.exists, session):
+                    await run_into(session, plan, make_folder(folder, experiment.name), self.sweep)
             finally:
-                watch.cancel()
                 if session.calls.halted and session.calls.halted.cause == "interrupted":
                     self.stop.touch()
 
-    async def _watch(self, session: Session) -> None:
-        while not self.stop.exists():
-            await asyncio.sleep(0.2)
-        session.interrupt()
 
-
-def price_sweep(grid: Grid) -> tuple[list[Block], bool]:
-    """The plan of a sweep, and whether every job could be planned."""
+def price_sweep(grid: Grid) -> list[PricedJob]:
     planned = list(plans(grid, check_priced))
     pairs = sum(len(plan.pairs) for _, plan in planned if plan)
-    jobs = [(job, (plan, preview(plan, Sweep(pairs, plan.experiment.gate))) if plan else None) for job, plan in planned]
-    return list(describe_sweep(jobs)), all(priced for _, priced in jobs)
+    return [(job, (plan, preview(plan, Sweep(pairs, plan.experiment.gate))) if plan else None) for job, plan in planned]

@@ -30,7 +30,7 @@ def arguments(parser: ArgumentParser) -> None:
     mode.add_argument("--scores", type=Path, metavar="CSV", help="read that sheet back, with scores filled in")
     parser.add_argument("--out-of", type=float, metavar="TOP", help="with --scores, the best score, if it is not 100")
     shared.add_json(parser, "audit.json, or corrected.json")
-    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="another folder of config groups")
+    shared.add_config_dir(parser)
 
 
 def main(args: Namespace) -> int:
@@ -81,16 +81,9 @@ def _test_judge(run: "Run", source: Path, audit: "Audit", only_plan: bool) -> in
 
 def _sample(run: "Run", size: int, path: Path) -> int:
     from dokimi.cli import screen
-    from dokimi.report.cells import csv_lines
-    from dokimi.report.stored import write_files
-    from dokimi.studies.audit.people import COLUMNS, drawn, sheet
+    from dokimi.studies.audit.people import write_sample
 
-    if size < 1:
-        raise BadInput("--sample", "this is a number of items. Give 1 or more; 50 is a good start.")
-    groups = drawn(run)[:size]
-    if path.exists():
-        raise BadInput(path, "this sheet exists, and may hold scores. Move it, or choose another folder with out=.")
-    write_files(path.parent, {path.name: csv_lines(COLUMNS, sheet(groups))})
+    groups = write_sample(run, size, path)
     screen.say(
         f"Wrote {sum(map(len, groups)):,} answers to {len(groups):,} items: {path}\n"
         "Score each from 0 to 100, from the top down, and save the sheet as CSV. Then pass it to --scores."

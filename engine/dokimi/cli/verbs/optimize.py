@@ -35,8 +35,7 @@ _STEPS = {
 
 
 def arguments(parser: ArgumentParser) -> None:
-    group = parser.add_subparsers(dest="step", required=True, metavar="STEP")
-    steps = {name: group.add_parser(name, help=text, description=text) for name, text in _STEPS.items()}
+    steps = shared.add_steps(parser, _STEPS)
     for step in steps.values():
         step.add_argument("--skill", type=Path, default=Path(), metavar="DIR", help="the skill's folder (default: .)")
     for name in ("run", "measure"):
@@ -136,21 +135,6 @@ async def _spend(state: "State", args: Namespace) -> int:
 
 
 def _optimizer(args: Namespace) -> "Optimizer":
-    from dokimi.config.build import validate
-    from dokimi.config.compose import Composer, Invocation
-    from dokimi.studies.optimize.agents import Optimizer
+    from dokimi.studies.optimize.overrides import configure
 
-    keys = {word.lstrip("+~").partition("=")[0].partition(".")[0] for word in args.words}
-    if kept := keys & {"out", "store"}:
-        raise BadInput(min(kept), "a campaign keeps its results private, under XDG_STATE_HOME. Leave this out.")
-    if "fresh" in keys and args.step == "run":
-        raise BadInput("fresh", "this is for one measurement. Run `dokimi optimize measure fresh=true` first.")
-    own = {"budget", "concurrency", "fresh"}
-    frozen = keys - own if args.step == "measure" else keys & {"suite", "judge", "arms", "trials"}
-    if frozen:
-        raise BadInput(min(frozen), "the evaluation is frozen. Give this to `dokimi optimize init`.")
-    defaults = [f"{key}={kind}" for key, kind in (("harness", "agent"), ("sandbox", "docker"))]
-    composer = Composer(Invocation.parse([*defaults, *args.words]))
-    layers = composer.compose()
-    data = {key: value for key, value in layers.data.items() if key not in ("hydra", "suite") and value is not None}
-    return validate(Optimizer, data, composer, layers)
+    return configure(args.words, measuring=args.step == "measure")

@@ -8,14 +8,12 @@ dokimi suite=repo_tasks suite.source=. harness=agent model=sonnet    does the gu
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from dataclasses import asdict
 
 from dokimi.cli import shared
 from dokimi.content.git import read_source
 from dokimi.content.repo.manifest import MANIFEST
 
-AGENTS = ("claude_code", "codex")
 _STEPS = {
     "validate": "check that the paths, links and commands of the manifest and the guidance exist",
     "reach": "show which guidance Claude Code and Codex send; it needs no key",
@@ -23,8 +21,7 @@ _STEPS = {
 
 
 def arguments(parser: ArgumentParser) -> None:
-    group = parser.add_subparsers(dest="step", required=True, metavar="STEP")
-    steps = {name: group.add_parser(name, help=text, description=text) for name, text in _STEPS.items()}
+    steps = shared.add_steps(parser, _STEPS)
     for step in steps.values():
         step.add_argument("source", metavar="SOURCE", help="DIR, DIR@REV or URL@REV")
         step.add_argument("--manifest", metavar="PATH", help=f"its path in the repository (default: {MANIFEST})")
@@ -48,29 +45,18 @@ def _validate(args: Namespace) -> int:
         print(json.dumps([asdict(finding) for finding in findings], indent=1))
     else:
         from dokimi.cli import screen
-        from dokimi.report.blocks import Grid
+        from dokimi.report.content import describe_validation, faults
 
-        counts = Counter[tuple[str, str]]((finding.kind, finding.status) for finding in findings)
-        statuses = ("ok", "unknown", "warning", "error")
-        rows = [[kind, *(f"{counts[kind, one]:,}" for one in statuses)] for kind in sorted({k for k, _ in counts})]
-        screen.show([Grid(["Checked", *statuses], rows, (1, 2, 3, 4))])
-        for finding in findings:
-            if finding.status in ("warning", "error"):
-                screen.say(f"{finding.place}: {finding.status}: {finding.kind}: {finding.detail}")
+        screen.show([describe_validation(findings)])
+        for fault in faults(findings):
+            screen.say(fault)
     return int(any(finding.status == "error" for finding in findings))
 
 
 def _reach(args: Namespace) -> int:
     from dokimi.cli.main import dispatch
-    from dokimi.config.quoting import quote
-    from dokimi.core.contracts import Harness
+    from dokimi.studies.reach import overrides
 
-    given = {"suite.source": args.source, "suite.manifest": args.manifest}
-    words = ["name=reach", "suite=guidance", *(f"{key}={quote(value)}" for key, value in given.items() if value)]
-    chosen = {word.lstrip("+").partition("=")[0] for word in args.words}
-    if "harness" not in chosen:
-        agents = [kind for kind in AGENTS if Harness.build(kind).driver.find(None)] or AGENTS[:1]
-        arms = ["arms.baseline=null", *(f"+arms.{kind}=harness:{kind}" for kind in agents)]
-        words += arms if agents[1:] else [f"harness={agents[0]}"]
-    words += ["model=recorder"] * ("model" not in chosen)
-    return dispatch([*words, *args.words, *["--plan"] * args.plan, *["--json"] * args.json])
+    return dispatch(
+        [*overrides(args.source, args.manifest, args.words), *["--plan"] * args.plan, *["--json"] * args.json]
+    )

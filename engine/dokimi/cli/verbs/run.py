@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dokimi.cli import options, shared
 from dokimi.cli.verbs import plan
+from dokimi.config.build import resolve
 from dokimi.config.compose import Invocation
 from dokimi.core.experiment import Experiment
 
@@ -45,9 +46,9 @@ def main(args: Namespace) -> int:
 
         inform(invocation, args)
         return 0
+    if args.plan:
+        return plan.main(args)
     with shared.json_output(args) as left:
-        if args.plan:
-            return plan.main(args)
         if len(parts := invocation.each_part()) > 1 and not args.multirun:
             _check(parts)
         invocation = invocation.over_parts()
@@ -76,4 +77,4 @@ def _check(parts: Iterable[Invocation]) -> None:
     from dokimi.run.plan import make_plan
 
     for part in parts:
-        make_plan(options.compose(part))
+        make_plan(resolve(part))

@@ -61,7 +61,7 @@ def damage(run: Run, items: Sequence[Item], judge: Judge, settings: Settings, si
         return None
     arms = defaultdict[str, dict[str, list[str]]](dict)
     for place, (item, _, text) in enumerate(chosen):
-        others = (*chosen[place + 1 :], *chosen[:place])
+        others = (chosen[(place + step) % len(chosen)] for step in range(1, len(chosen)))
         unlike = (theirs for other, _, theirs in others if theirs != text and _unrelated(item, other))
         copies = {SWAPPED: next(unlike, ""), **{name: make(text, item) for name, make in DAMAGES.items()}}
         for name, copy in {ORIGINAL: text, **copies}.items():

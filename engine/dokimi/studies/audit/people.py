@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from dokimi.core.hashing import digest
 from dokimi.core.record import Record
 from dokimi.core.result import Comparison, Figure, Run, Table
 from dokimi.report import numbers, verdicts
+from dokimi.report.cells import csv_lines
+from dokimi.report.stored import write_files
 from dokimi.report.text import clip
 from dokimi.run.analysis import Scores
 from dokimi.stats.adjusted import FEWEST_UNITS, mean_difference, prediction_powered
@@ -54,6 +57,17 @@ def sheet(groups: Sequence[Sequence[Record]]) -> Iterator[dict[str, str]]:
     for record in (record for group in groups for record in group):
         texts = (record.prompt, record.reference or "", record.attempt.text if record.attempt else "")
         yield dict(zip(COLUMNS, [row_id(record), *(clip(text, CELL_CHARACTERS) for text in texts), ""], strict=True))
+
+
+def write_sample(run: Run, size: int, path: Path) -> list[list[Record]]:
+    """Returns the answers in the sheet, by item."""
+    if size < 1:
+        raise BadInput("--sample", "this is a number of items. Give 1 or more; 50 is a good start.")
+    groups = drawn(run)[:size]
+    if path.exists():
+        raise BadInput(path, "this sheet exists, and may hold scores. Move it, or choose another folder with out=.")
+    write_files(path.parent, {path.name: csv_lines(COLUMNS, sheet(groups))})
+    return groups
 
 
 def correct(run: Run, groups: Sequence[Sequence[Record]], marks: Mapping[str, float]) -> Findings:

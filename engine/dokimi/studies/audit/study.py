@@ -8,6 +8,7 @@ from pydantic import Field
 
 from dokimi.config.build import validate
 from dokimi.config.compose import Composer, Invocation
+from dokimi.config.keys import sections
 from dokimi.config.layers import Layers
 from dokimi.core.chat import Usage
 from dokimi.core.context import Product
@@ -46,7 +47,7 @@ def configure(run: Run, invocation: Invocation) -> Audit:
     """The store is the run's own if that is still there."""
     composer = Composer(invocation)
     layers = composer.compose()
-    named = {word.lstrip("+~").partition("=")[0].rpartition("@")[2].partition(".")[0] for word in invocation.overrides}
+    named = sections(invocation.overrides)
     data = {key: value for key, value in layers.data.items() if key in named and value is not None}
     if isinstance(store := run.config.get("store"), str) and Path(store).exists():
         data.setdefault("store", store)

@@ -32,6 +32,10 @@ class Artifact:
         return split(self.texts)
 
     @cached_property
+    def by_id(self) -> dict[str, Span]:
+        return {span.id: span for span in self.spans}
+
+    @cached_property
     def finder(self) -> Finder:
         return Finder(self.spans)
 
@@ -50,7 +54,7 @@ class Artifact:
 
         Markdown's meaning lies partly in neighbours: two lists join once the sentence between them has gone.
         """
-        cut, spans, readings = set(names), {span.id: span for span in self.spans}, _readings(self.spans)
+        cut, readings = set(names), _readings(self.spans)
         while places := [n for n, span in enumerate(self.spans) if span.id in cut]:
             now = set(_readings(self.cut(cut).spans).values())
             changed = [n for n, span in enumerate(self.spans) if span.id not in cut and readings[span.id] not in now]
@@ -62,7 +66,7 @@ class Artifact:
                 name: str | None = self.spans[nearest].id
                 while name:
                     cut.discard(name)
-                    name = spans[name].parent
+                    name = self.by_id[name].parent
         return cut
 
     def place(self, folder: Path) -> tuple[Path, Path]:

@@ -120,7 +120,7 @@ async def extract(session: Session, artifact: Artifact, model: Model, need_terms
 
 def _material(artifact: Artifact, batch: Sequence[Span]) -> Json:
     """Spans are numbered within their batch, so that its stored reply outlasts an insertion above it."""
-    texts = {span.id: span.text for span in artifact.spans}
+    texts = {span.parent: artifact.by_id[span.parent].text for span in batch if span.parent}
     rows = [
         {"id": str(number), "section": span.heading_path, "under": texts.get(span.parent or ""), "text": span.text}
         for number, span in enumerate(batch, 1)

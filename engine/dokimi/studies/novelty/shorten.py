@@ -98,7 +98,7 @@ def choose(versions: Sequence[Version]) -> Version | None:
 
 def _steps(evidence: Evidence) -> Iterator[tuple[list[Span], bool]]:
     """Cuts in order, the needless first and then by worth per token. A span goes only after all that depend on it."""
-    spans = {span.id: span for span in evidence.artifact.spans}
+    spans = evidence.artifact.by_id
     children = Counter(span.parent for span in spans.values())
 
     def rank(span: Span) -> tuple[bool, float]:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,13 +22,12 @@ from dokimi.run.forecast import Forecast, check_bounded, check_ready, check_set,
 from dokimi.run.plan import BASELINE, Plan, make_plan, outlines
 from dokimi.run.schedule import Progress
 from dokimi.run.session import Session, open_session
-from dokimi.run.slots import make_units, restore
-from dokimi.run.store import Store
+from dokimi.run.slots import make_units
 from dokimi.stats.novelty import UNMEASURED, classify
 from dokimi.studies.novelty import extract
 from dokimi.studies.novelty.artifact import Artifact
 from dokimi.studies.novelty.shorten import LEAN, Evidence, Version, choose, propose
-from dokimi.studies.single import make_folder, run_into
+from dokimi.studies.single import make_folder, run_into, stored_units
 from dokimi.suites.atoms import Atoms
 
 ATOMS, VIEW, SUMMARY, VERSIONS, CHECK = "atoms.json", "novelty.html", "novelty.json", "versions", "check"
@@ -185,7 +184,9 @@ class Study:
         if self.stage == "shorten":
             items = (suite := Atoms(path=outcome.atoms, limit=self.suite.limit)).items()
             if self.experiment.judge or suite.default_judge(items) == "checks":
-                outcome.records = self._stored(self.plan(outcome.atoms))
+                outcome.records = [
+                    slot.record for unit in stored_units(self.plan(outcome.atoms)) for slot in unit.slots
+                ]
         else:
             items = (plan := self.plan(outcome.atoms)).items
             outcome.probes = await run_into(session, plan, folder)
@@ -202,12 +203,6 @@ class Study:
         if outcome.chosen and self.stage == "all":
             short = self.artifact.arm.model_copy(update={"path": paths[outcome.chosen.name]})
             outcome.check = await run_into(session, self.plan(outcome.atoms, short), make_folder(folder / CHECK, ""))
-
-    def _stored(self, plan: Plan) -> list[Record]:
-        units = make_units(plan)
-        with closing(Store(self.experiment.store, create=False)) as store:
-            restore(units, store, self.experiment)
-        return [slot.record for unit in units for slot in unit.slots]
 
 
 def _write(artifact: Artifact, folder: Path) -> Path:

@@ -22,6 +22,7 @@ from dokimi.run.diagnosis import diagnose
 from dokimi.stats.novelty import CLASSES, UNMEASURED, is_right, shares
 from dokimi.studies.novelty.shorten import Evidence
 from dokimi.studies.novelty.study import SUMMARY, VERSIONS, VIEW, Outcome
+from dokimi.suites.atoms import Atoms
 
 FORMAT = 1
 MOST_TERMS = 12
@@ -130,6 +131,12 @@ def describe(outcome: Outcome, evidence: Evidence) -> Iterator[Block]:
     if untested := sum(span_class(evidence, span) == "untested" for span in evidence.artifact.spans):
         yield Paragraph(f"No atom tests {numbers.counted(untested, 'span')}. If that text is new, extract again.")
     yield from shortening(outcome)
+
+
+def describe_atoms(outcome: Outcome) -> list[Block]:
+    """For a study that ended with extraction."""
+    outline = Atoms(path=outcome.atoms).outline()
+    return [Paragraph(f"{outline.notes[0]} can be probed."), Bullets(outline.warnings, "warning")]
 
 
 def span_class(evidence: Evidence, span: Span) -> str:
