@@ -17,7 +17,7 @@ from dokimi.studies.optimize.state import State, load, store
 from dokimi.studies.verify import verify
 from support import world
 from support.format1 import FIXTURES
-from support.mutations import fuzz, with_odd_bytes, with_odd_value
+from support.mutations import fuzz, put, with_odd_bytes, with_odd_value
 
 READERS = {
     "run/result.json": lambda path: read_run(path.parent),
@@ -123,6 +123,39 @@ def test_a_newer_file_asks_for_an_upgrade(old, name):
     (old / name).write_text('{"format": 2}')
     with pytest.raises(BadInput, match=r"the format is 2, .* Upgrade Dokimi"):
         READERS[name](old / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "value"),
+    [
+        ("run/result.json", ["arms"], {}),
+        ("run/result.json", ["comparisons", 0, "arm"], "other"),
+        ("run/result.json", ["comparisons", 0, "ci"], [5, 1]),
+        ("run/result.json", ["alpha"], 0),
+        ("run/result.json", ["looks"], {"sizes": [6], "taken": 2, "items_planned": 6}),
+        ("sweep/summary.json", ["jobs"], []),
+        ("campaign/state.json", ["issues"], []),
+        ("campaign/state.json", ["campaign", "splits"], {}),
+    ],
+)
+def test_a_file_that_contradicts_itself_is_damaged(old, name, place, value):
+    (old / name).write_text(json.dumps(put(json.loads((old / name).read_bytes()), place, value)))
+    with pytest.raises(BadInput, match=f"{name}: the file is damaged"):
+        READERS[name](old / name)
+
+
+def test_cells_of_an_arm_that_the_result_lacks_are_damaged(old):
+    cells = old / "run/cells.jsonl"
+    cells.write_text(cells.read_text().replace('"arm":"skill"', '"arm":"other"', 1))
+    with pytest.raises(BadInput, match=r"damaged .*'other', which is no arm"):
+        read_run(old / "run")
+
+
+def test_the_dashboard_leaves_out_a_run_with_no_arm(old, dokimi):
+    result = old / "run/result.json"
+    result.write_text(json.dumps(json.loads(result.read_bytes()) | {"arms": {}}))
+    finished = dokimi("report", str(old))
+    assert finished.status == 0 and "Left out" in finished.text and "damaged" in finished.text
 
 
 def test_verify_reports_a_value_of_the_wrong_type(old):

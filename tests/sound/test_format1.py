@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -49,6 +50,33 @@ def test_the_campaign_opens_and_its_test_split_stays_used(old, monkeypatch):
     assert (state.waiting.candidate.probe.delta, state.current().left) == (100, 0)
     with pytest.raises(BadInput, match="measured once"), only_use(state.current().splits["test"], "another"):
         pass
+
+
+def test_the_campaigns_pull_request_is_listed_and_viewed(old, dokimi, monkeypatch):
+    """The fixture holds no repository, so two new commits stand in for the pull request's own."""
+
+    def git(*words):
+        command = ["git", "-c", "user.name=U", "-c", "user.email=u@example.org", *words]
+        return subprocess.check_output(command, cwd=old / "kiwi", env=dokimi.env, text=True).strip()
+
+    text = (old / "campaign/state.json").read_text().replace("/project/skill", (old / "kiwi").resolve().as_posix())
+    (pull,) = json.loads(text)["pulls"]
+    git("init", "-q")
+    for name in ("base", "commit"):
+        dokimi.write("kiwi/note.md", f"The {name}.\n")
+        git("add", ".")
+        git("commit", "-qm", name)
+        text = text.replace(pull[name], git("rev-parse", "HEAD"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(old / "state"))
+    dokimi.env["XDG_STATE_HOME"] = str(old / "state")
+    (folder := State(skill=(old / "kiwi").resolve()).folder).mkdir(parents=True)
+    (folder / "state.json").write_text(text)
+
+    assert "wrong-answer 7 of 7" in dokimi("optimize", "list", "--skill=kiwi").text
+    view = dokimi("optimize", "view", "1", "--skill=kiwi")
+    assert view.status == 0
+    for expected in ("Pull request 1 (open)", "0.0 to 100.0", "isolates nothing", "+The commit."):
+        assert expected in view.text
 
 
 def test_they_are_all_of_format_1():

@@ -15,7 +15,7 @@ from dokimi.core.files import MIB, read_bytes, read_text
 from dokimi.core.hashing import digest
 from dokimi.core.record import Record
 from dokimi.core.result import FORMAT, Result, Run
-from dokimi.report import ci, markdown, sections
+from dokimi.report import ci, contradictions, markdown, sections
 from dokimi.report.blocks import Block, shorten
 from dokimi.report.pairs import Pairs
 from dokimi.report.stored import RESTORE, damaged, json_file, read_stored, write_files, write_sealed
@@ -107,7 +107,7 @@ def find_runs(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_result(folder: Path) -> Result:
-    return read_stored(_locate(folder), Result, FORMAT)
+    return read_stored(_locate(folder), Result, FORMAT, contradictions=contradictions.of_result)
 
 
 def read_run(folder: Path) -> Run:
@@ -115,6 +115,9 @@ def read_run(folder: Path) -> Run:
     records = list(_read_records(folder / CELLS))
     if len(records) < (cells := sum(arm.cells for arm in result.arms.values())):
         raise damaged(folder / CELLS, f"it has {len(records):,} of {cells:,} cells")
+    arms = list(result.arms)
+    if stray := next((record for record in records if record.arm not in arms), None):
+        raise damaged(folder / CELLS, f"it has a cell of {stray.arm!r}, which is no arm in {RESULT}")
     return Run(result, records, read_config(folder), partial(_recall, folder))
 
 

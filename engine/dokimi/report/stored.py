@@ -1,7 +1,7 @@
 """Files of results: written whole or not at all, and read back with their format checked."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -69,7 +69,14 @@ def damaged(path: Path, problem: object, place: str = "", fix: str = RESTORE) ->
     return BadInput(path, place, f"the file is damaged ({problem}). {fix}")
 
 
-def read_stored(path: Path, cls: type[P], newest: int, fix: str = RESTORE) -> P:
+def read_stored(
+    path: Path,
+    cls: type[P],
+    newest: int,
+    fix: str = RESTORE,
+    contradictions: Callable[[P], Iterable[str]] = lambda part: (),
+) -> P:
+    """A file whose fields are each sound is still damaged if they contradict one another."""
     try:
         data = orjson.loads(read_text(path))
         version = data.get("format") if isinstance(data, dict) else None
@@ -77,9 +84,12 @@ def read_stored(path: Path, cls: type[P], newest: int, fix: str = RESTORE) -> P:
             raise BadInput(path, f'this is not a result of Dokimi: it has no "format". {fix}')
         if version > newest:
             raise BadInput(path, f"the format is {version}, and this version reads up to {newest}. Upgrade Dokimi.")
-        return cls.model_validate(data)
+        part = cls.model_validate(data)
     except orjson.JSONDecodeError as error:
         raise damaged(path, error.msg, f"line {error.lineno}", fix) from error
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(path, first["msg"], ".".join(map(str, first["loc"])), fix) from error
+    for problem in contradictions(part):
+        raise damaged(path, problem, fix=fix)
+    return part

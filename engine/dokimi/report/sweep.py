@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dokimi.core.result import Comparison
 from dokimi.core.summary import FORMAT, Difference, Job, Summary
-from dokimi.report import ci, markdown, numbers, verdicts
+from dokimi.report import ci, contradictions, markdown, numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, cautions, from_table, shorten
 from dokimi.report.numbers import counted
 from dokimi.report.stored import read_stored, write_sealed
@@ -134,4 +134,4 @@ def write_summary(summary: Summary, folder: Path) -> None:
 
 
 def read_summary(folder: Path) -> Summary:
-    return read_stored(folder / SUMMARY, Summary, FORMAT)
+    return read_stored(folder / SUMMARY, Summary, FORMAT, contradictions=contradictions.of_summary)

@@ -139,7 +139,18 @@ def home() -> Path:
 
 
 def load(cls: type[P], path: Path) -> P:
-    return read_stored(path, cls, FORMAT, "It was left as it is. Mend it, or restore it from a backup.")
+    return read_stored(
+        path, cls, FORMAT, "It was left as it is. Mend it, or restore it from a backup.", _contradictions
+    )
+
+
+def _contradictions(state: Part) -> Iterator[str]:
+    if not isinstance(state, State):
+        return
+    if any(not 1 <= pull.issue <= len(state.issues) for pull in state.pulls):
+        yield "a pull request is for an issue that it does not list"
+    if state.campaign and ("probe" not in state.campaign.splits or state.campaign.most_candidates < 1):
+        yield "its campaign has no probe, or may try no candidate"
 
 
 def store(value: Part, path: Path) -> None:
