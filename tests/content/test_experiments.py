@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dokimi.cli.main import dispatch
-from dokimi.config.build import load
+from dokimi.config.build import load, resolve
 from dokimi.config.compose import Invocation
 from dokimi.config.sources import SHIPPED
 from dokimi.core.errors import BadInput

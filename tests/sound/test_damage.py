@@ -151,11 +151,14 @@ def test_cells_of_an_arm_that_the_result_lacks_are_damaged(old):
         read_run(old / "run")
 
 
-def test_the_dashboard_leaves_out_a_run_with_no_arm(old, dokimi):
-    result = old / "run/result.json"
-    result.write_text(json.dumps(json.loads(result.read_bytes()) | {"arms": {}}))
+def test_the_dashboard_leaves_out_runs_whose_arms_are_not_there(old, dokimi):
+    for name, place, value in (
+        ("run/result.json", ["arms"], {}),
+        ("sweep/summary.json", ["comparisons", 0, "arm"], "x"),
+    ):
+        (old / name).write_text(json.dumps(put(json.loads((old / name).read_bytes()), place, value)))
     finished = dokimi("report", str(old))
-    assert finished.status == 0 and "Left out" in finished.text and "damaged" in finished.text
+    assert finished.status == 0 and finished.text.count("Left out") == finished.text.count("is damaged") == 2
 
 
 def test_verify_reports_a_value_of_the_wrong_type(old):

@@ -17,7 +17,7 @@ from dokimi.core.summary import Summary
 from dokimi.report import ci, numbers, page, verdicts
 from dokimi.report.blocks import Block, Grid, Paragraph, Plot
 from dokimi.report.folder import RESULT, read_config, read_result
-from dokimi.report.stored import write_files
+from dokimi.report.stored import damaged, write_files
 from dokimi.report.sweep import SUMMARY, read_summary
 from dokimi.report.text import line
 
@@ -156,6 +156,8 @@ def _entries(folder: Path, summaries: dict[Path, Summary]) -> Iterator[tuple[Sub
             summary.alpha,
             summary.gate,
         )
+        if any(c.arm not in result.arms for c in comparisons):
+            raise damaged(top / SUMMARY, f"it compares an arm that job {number} does not have")
         # Jobs that differ in anything else are not each other's history.
         varied = [word for word in summary.jobs[number].overrides if word.partition("=")[0] not in _NAMED]
     every = [str(arm.get("kind")) for arm in config.get("every_arm") or ()]
