@@ -1,7 +1,7 @@
-"""Paid steps that run side by side. The session bounds the calls that they make."""
+"""Steps that must not be abandoned halfway: paid ones, and clean-ups."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from dokimi.core.errors import Halt
@@ -15,3 +15,13 @@ async def every(steps: Iterable[Awaitable[T]]) -> list[T]:
     if errors := [result for result in results if isinstance(result, BaseException)]:
         raise max(errors, key=lambda error: isinstance(error, Halt))
     return results
+
+
+async def to_the_end(work: Callable[[], Awaitable[object]]) -> None:
+    """Finish a clean-up even if an interruption arrives in the middle of it."""
+    task = asyncio.ensure_future(work())
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise

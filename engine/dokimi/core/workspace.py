@@ -103,6 +103,11 @@ class Output:
     def text(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace")
 
+    @property
+    def tail(self) -> str:
+        """The end of the text, for an error's message."""
+        return self.text[-500:]
+
 
 class Secrets:
     """The host variables that entered a workspace, so that their values stay out of all that leaves it."""
@@ -203,7 +208,7 @@ async def wait_until(health: Health, workspace: Workspace, name: str) -> None:
     deadline = time.monotonic() + health.patience
     while (done := await workspace.run(health.command, timeout=health.timeout)).status != 0:
         if time.monotonic() > deadline:
-            raise Failure("unhealthy", f"The health check of {name} never passed. {done.text[-500:]}".strip())
+            raise Failure("unhealthy", f"The health check of {name} never passed. {done.tail}".strip())
         await asyncio.sleep(0.25)
 
 

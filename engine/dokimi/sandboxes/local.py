@@ -26,7 +26,7 @@ from dokimi.core.workspace import (
     TooLarge,
     Workspace,
 )
-from dokimi.sandboxes._streams import SHELL, Bounded, output, scrubbed, within
+from dokimi.sandboxes._common import SHELL, Bounded, output, scrubbed, within
 
 _MARK = "DOKIMI_WORKSPACE"
 _DRAIN_SECONDS = 0.2

@@ -18,6 +18,7 @@ from dokimi.core.executor import Machines
 from dokimi.core.plugin import Plugin
 from dokimi.core.record import Attempt, Grade
 from dokimi.core.stage import Stage
+from dokimi.core.steps import to_the_end
 from dokimi.executors.remote import worker
 from dokimi.executors.remote.channel import Channel, Message
 from dokimi.executors.remote.parcel import Parcel
@@ -158,7 +159,7 @@ class Cluster(Machines):
             link.cells += 1
             cell.stack.callback(self._count_out, link)
             home = cell.stack.enter_context(link.channel.lend(partial(_at_home, link.channel, cell)))
-            cell.stack.push_async_callback(_leave, link.channel, home)
+            cell.stack.push_async_callback(to_the_end, partial(_leave, link.channel, home))
             item = replace(cell.item, tools=_lent(link.channel, cell.item.tools, cell.stack))
             await link.channel.call(worker.seat, home, item, cell.trial)
             cell.held[_SEAT] = link, home
@@ -206,13 +207,9 @@ def _at_home(channel: Channel, cell: Cell, method: str, *args: Any) -> Any:
 
 
 async def _leave(channel: Channel, home: int) -> None:
-    """Even an interruption lets this finish, since it removes the cell's containers."""
-    leaving = asyncio.create_task(channel.call(worker.leave, home))
-    try:
-        await asyncio.wait([leaving])
-    finally:
-        with suppress(Lost):
-            await leaving
+    """This removes the cell's containers."""
+    with suppress(Lost):
+        await channel.call(worker.leave, home)
 
 
 def _lent(channel: Channel, tools: Sequence[Tool], stack: AsyncExitStack) -> tuple[Tool, ...]:

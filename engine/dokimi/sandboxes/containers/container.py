@@ -4,22 +4,20 @@ import asyncio
 import io
 import posixpath
 import shlex
-import socket
 import tarfile
-import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import orjson
 from docker.errors import NotFound
-from docker.utils.socket import STDOUT, frames_iter
 
 from dokimi.core.errors import Failure
 from dokimi.core.files import File
 from dokimi.core.workspace import MAX_COLLECTED, MAX_OUTPUT, SCRATCH, Output, Secrets, TooLarge
-from dokimi.sandboxes._streams import SHELL, Bounded, output, pack, scrubbed, unpack, within
+from dokimi.sandboxes._common import SHELL, Bounded, output, scrubbed, within
+from dokimi.sandboxes.containers.archives import append, pack, unpack
 from dokimi.sandboxes.containers.engine import Engine, call
+from dokimi.sandboxes.containers.process import Process
 
 ROOT = "0"
 CHORE_SECONDS = 120
@@ -78,7 +76,7 @@ class Container:
     ) -> Output:
         if self._unmade:
             await self._upload((), "/")
-        process = _Process(self._api, Bounded(limit, self.secrets), Bounded(limit, self.secrets))
+        process = Process(self._api, Bounded(limit, self.secrets), Bounded(limit, self.secrets))
         # The first line of output is the command's process group, by which it can be ended.
         argv = ["sh", "-c", f'echo $$; cd "$2" 2>/dev/null; {SHELL}', "sh", command, self.workdir]
         try:
@@ -97,7 +95,7 @@ class Container:
     async def _chore(self, command: str) -> str:
         done = await self.run(command, user=ROOT, timeout=CHORE_SECONDS)
         if done.status != 0:
-            raise Failure("sandbox_error", f"The container could not be prepared: {done.text[-500:]}")
+            raise Failure("sandbox_error", f"The container could not be prepared: {done.tail}")
         return done.text
 
     async def put(self, folder: str, files: Sequence[File], user: str | None = None) -> None:
@@ -173,7 +171,7 @@ class Container:
         with tarfile.open(fileobj=buffer, mode="w") as merged:
             for path in paths:
                 if data := self._archive(path, MAX_COLLECTED - buffer.tell()):
-                    _append(merged, data, posixpath.dirname(path).lstrip("/"))
+                    append(merged, data, posixpath.dirname(path).lstrip("/"))
         deleted = [path for path, kind in kinds.items() if kind == _DELETED]
         return orjson.dumps(deleted) + b"\n" + buffer.getvalue()
 
@@ -181,77 +179,3 @@ class Container:
         line, _, archive = snapshot.partition(b"\n")
         await self.remove(orjson.loads(line))
         await call(self._api.put_archive, self._name, "/", archive)
-
-
-def _append(merged: tarfile.TarFile, data: bytes, below: str) -> None:
-    with tarfile.open(fileobj=io.BytesIO(data)) as part:
-        for info in part.getmembers():
-            stream = part.extractfile(info) if info.isfile() else None
-            info.name, info.pax_headers = posixpath.join(below, info.name), {}
-            if info.islnk():
-                info.linkname = posixpath.join(below, info.linkname)
-            merged.addfile(info, stream)
-
-
-class _Process:
-    """One command in a container, followed from a thread."""
-
-    def __init__(self, api: Any, stdout: Bounded, stderr: Bounded) -> None:
-        self._api, self.stdout, self.stderr = api, stdout, stderr
-        self._socket: Any = None
-        self.first_line = b""
-        self._begun = threading.Event()
-
-    @property
-    def group(self) -> int | None:
-        return int(self.first_line) if self.first_line.strip().isdigit() else None
-
-    async def finish(self, *args: Any) -> int:
-        def run() -> int:
-            try:
-                return self._run(*args)
-            finally:
-                self._begun.set()
-
-        try:
-            return await call(run)
-        except asyncio.CancelledError:
-            # A request cannot be taken back. Started late, the command would outlive the `settle` meant to end it.
-            await call(self._begun.wait, CHORE_SECONDS)
-            raise
-
-    def _run(self, container: str, argv: list[str], stdin: bytes, env: dict[str, str], user: str) -> int:
-        made = self._api.exec_create(container, argv, stdin=bool(stdin), environment=env, user=user, workdir="/")
-        stream = self._api.exec_start(made, socket=True)
-        self._socket = getattr(stream, "_sock", stream)
-        self._socket.settimeout(None)
-        if stdin:
-            threading.Thread(target=self._feed, args=(stdin,), daemon=True).start()
-        try:
-            with suppress(ConnectionResetError):
-                for number, data in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
-                    self._take(number, data)
-        finally:
-            getattr(stream, "_response", stream).close()
-        while (state := self._api.exec_inspect(made))["Running"] and self._socket:
-            threading.Event().wait(0.02)
-        return int(state["ExitCode"] or 0)
-
-    def _take(self, number: int, data: bytes) -> None:
-        if number == STDOUT and not self.first_line.endswith(b"\n"):
-            line, end, data = data.partition(b"\n")
-            self.first_line += line + end
-            if end:
-                self._begun.set()
-        (self.stdout if number == STDOUT else self.stderr).add(data)
-
-    def _feed(self, stdin: bytes) -> None:
-        with suppress(OSError, AttributeError):
-            self._socket.sendall(stdin)
-            self._socket.shutdown(socket.SHUT_WR)
-
-    def hang_up(self) -> None:
-        connection, self._socket = self._socket, None
-        if connection:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)

@@ -23,7 +23,7 @@ from dokimi.core.errors import Failure
 from dokimi.core.files import File
 from dokimi.core.hashing import digest
 from dokimi.core.workspace import Image
-from dokimi.sandboxes._streams import pack
+from dokimi.sandboxes.containers.archives import pack
 
 T = TypeVar("T")
 

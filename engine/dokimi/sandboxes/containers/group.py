@@ -11,6 +11,7 @@ from typing import Any
 
 from docker.types import Mount
 
+from dokimi.core.steps import to_the_end
 from dokimi.core.workspace import SCRATCH, Environment, Secrets, Service, wait_until
 from dokimi.sandboxes.containers.container import Container
 from dokimi.sandboxes.containers.engine import Engine, call
@@ -38,12 +39,11 @@ async def open_group(
     async with AsyncExitStack() as stack:
         if network == "host" and environment.services:
             await stack.enter_async_context(engine.host_ports)
-        name = await _create(engine, stack, image["Id"], host, options)
-        await call(engine.api.start, name)
+        name = await _start(engine, stack, image["Id"], host, options)
         folders = (SCRATCH, *environment.folders)
         main = Container(engine, name, config | {"WorkingDir": workdir}, network != "none", secrets, folders)
         for service in environment.services:
-            await _start(engine, stack, service, name, route, secrets)
+            await _start_service(engine, stack, service, name, route, secrets)
         if config.get("Entrypoint"):
             await main.spare()
         yield main
@@ -54,7 +54,7 @@ def _limits(engine: Engine, asked: Environment | Service) -> dict[str, Any]:
     return {"nano_cpus": cpus, "mem_limit": memory, "memswap_limit": memory}
 
 
-async def _start(
+async def _start_service(
     engine: Engine, stack: AsyncExitStack, service: Service, main: str, route: str, secrets: Secrets
 ) -> None:
     image = await engine.image(service.image, route)
@@ -66,14 +66,13 @@ async def _start(
         "user": service.user,
     }
     host = {"network_mode": f"container:{main}", **_limits(engine, service)}
-    name = await _create(engine, stack, image["Id"], host, options)
-    await call(engine.api.start, name)
+    name = await _start(engine, stack, image["Id"], host, options)
     if service.health:
         config = (image["Config"] or {}) | ({"WorkingDir": service.workdir} if service.workdir else {})
         await wait_until(service.health, Container(engine, name, config, False, secrets), service.name)
 
 
-async def _create(
+async def _start(
     engine: Engine, stack: AsyncExitStack, image: str, host: dict[str, Any], options: dict[str, Any]
 ) -> str:
     name = f"dokimi-{uuid.uuid4().hex[:16]}"
@@ -86,16 +85,7 @@ async def _create(
         await asyncio.gather(creating, return_exceptions=True)
         await call(engine.remove, name)
 
-    stack.push_async_callback(_to_the_end, remove)
+    stack.push_async_callback(to_the_end, remove)
     await asyncio.shield(creating)
+    await call(engine.api.start, name)
     return name
-
-
-async def _to_the_end(work: Any) -> None:
-    """Finish a clean-up even if an interruption arrives in the middle of it."""
-    task = asyncio.ensure_future(work())
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await task
-        raise

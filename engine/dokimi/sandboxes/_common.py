@@ -1,10 +1,6 @@
-"""Bytes into and out of a workspace: bounded output, and files as tar archives."""
+"""What all sandboxes share: the shell, and the bounding and scrubbing of what leaves a workspace."""
 
-import io
-import posixpath
-import tarfile
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from dokimi.core.files import File
 from dokimi.core.workspace import Output, Secrets
@@ -48,33 +44,6 @@ def output(status: int | None, stdout: Bounded, stderr: Bounded) -> Output:
 
 def scrubbed(files: Iterable[File], secrets: Secrets) -> tuple[File, ...]:
     return tuple(File(secrets.scrub_text(file.path), secrets.scrub(file.data), file.executable) for file in files)
-
-
-def pack(files: Iterable[File], below: str = "", folders: Sequence[str] = ()) -> bytes:
-    """An archive of `files`, and of `folders` that any user may write to."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for folder in folders:
-            info = tarfile.TarInfo(folder.lstrip("/"))
-            info.type, info.mode, info.mtime = tarfile.DIRTYPE, 0o777, int(time.time())
-            archive.addfile(info)
-        for file in files:
-            info = tarfile.TarInfo(posixpath.join(below, file.path).lstrip("/"))
-            info.size, info.mode, info.mtime = len(file.data), 0o755 if file.executable else 0o644, int(time.time())
-            if file.path.endswith("/"):
-                info.type, info.mode = tarfile.DIRTYPE, 0o755
-            archive.addfile(info, io.BytesIO(file.data))
-    return buffer.getvalue()
-
-
-def unpack(data: bytes) -> tuple[File, ...]:
-    """The regular files of an archive. Links are not followed."""
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-        return tuple(
-            File(info.name, stream.read(), bool(info.mode & 0o100))
-            for info in archive
-            if (info.isfile() or info.islnk()) and (stream := archive.extractfile(info))
-        )
 
 
 def within(path: str, folders: Iterable[str]) -> bool:
