@@ -8,6 +8,7 @@ from dokimi.core.cell import Cell
 from dokimi.core.context import Context
 from dokimi.core.errors import Failure
 from dokimi.core.files import File
+from dokimi.core.item import Item
 from dokimi.core.record import Attempt
 from dokimi.core.workspace import Environment, Job, Sandbox, Secrets, Workspace
 
@@ -53,6 +54,11 @@ class Stage:
         if context.files:
             await workspace.put(workspace.workdir, context.files, self.user)
         return await act(context, Job(workspace, self.timeout, self.user))
+
+
+def launch_of(item: Item) -> Mapping[str, Any]:
+    """`Stage.launch`, which is empty for an item with no workspace."""
+    return item.source.launch if isinstance(item.source, Stage) else {}
 
 
 async def in_workspace(

@@ -13,9 +13,12 @@ from dokimi.core.files import File
 def messages(context: Context) -> list[Json]:
     """The system text, which a provider can cache, and then all that depends on the item, its prompt last."""
     system = "\n\n".join(filter(None, context.system))
-    passages = (f"<passage>\n{passage}\n</passage>" for passage in context.passages)
-    user = {"role": "user", "content": "\n\n".join([*passages, *map(inline, context.files), context.prompt])}
+    user = {"role": "user", "content": "\n\n".join([*passages(context), *map(inline, context.files), context.prompt])}
     return [{"role": "system", "content": system}, user] if system else [user]
+
+
+def passages(context: Context) -> list[str]:
+    return [f"<passage>\n{passage}\n</passage>" for passage in context.passages]
 
 
 def prompt_tokens(context: Context) -> int:

@@ -15,7 +15,7 @@ from dokimi.core.contracts import Estimate, Harness
 from dokimi.core.errors import BadInput, Failure, some
 from dokimi.core.item import Item
 from dokimi.core.record import Attempt
-from dokimi.core.stage import Stage, in_workspace
+from dokimi.core.stage import Stage, in_workspace, launch_of
 from dokimi.core.workspace import SKILL, Job
 from dokimi.harnesses._atif import Trajectory
 from dokimi.harnesses._loop import Conversation
@@ -85,7 +85,7 @@ class Agent(Harness):
         late = [text for text in map(skill_text, injected) if text not in context.system]
         places = [f"The files of the skill {name} are in {folder}." for name, folder in folders.items()]
         context = replace(context, files=(), system=(*context.system, *late, *places))
-        asked = cell.item.source.launch if isinstance(cell.item.source, Stage) else {}
+        asked = launch_of(cell.item)
         turns = self.max_turns or asked.get("max_turns") or WORKSPACE_TURNS
         shell = shell_tool(job, self.command_timeout, self.max_tool_output)
         conversation = self.conversation(context.with_tools(shell), cell)

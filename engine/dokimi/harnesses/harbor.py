@@ -20,10 +20,11 @@ from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
 from dokimi.core.workspace import Secrets
-from dokimi.harnesses.clis import trials
+from dokimi.harnesses._prompt import passages
 from dokimi.harnesses.clis.access import NO_KEY, refuse_sampling
 from dokimi.harnesses.clis.evidence import check_installable
 from dokimi.harnesses.clis.harness import TURNS, typical_calls
+from dokimi.harnesses.trials.launch import run_trial, stage_trial
 from dokimi.models._cli import PARALLEL
 from dokimi.models.wire.remote import Address, Remote, read_key
 from dokimi.sandboxes.docker import Docker
@@ -117,13 +118,13 @@ class Harbor(Harness):
                 secrets.add("key", env[KEY])
         # An arm may have added to the prompt, and Harbor reads the task's own.
         added = context.prompt.replace(cell.item.prompt, "").strip()
-        texts = [*context.system, *(f"<passage>\n{passage}\n</passage>" for passage in context.passages), added]
+        texts = [*context.system, *passages(context), added]
         with TemporaryDirectory(prefix="dokimi-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            config = trials.stage_trial(folder, stage, context.skills, agent, [text for text in texts if text])
+            config = stage_trial(folder, stage, context.skills, agent, [text for text in texts if text])
             program = os.path.abspath(shutil.which(self.program) or self.program)  # noqa: PTH100
             arguments = ["--effort", self.effort] if self.effort else []
-            trial = await trials.run_trial([program, "trial", "start", *arguments], folder, config, env, secrets)
+            trial = await run_trial([program, "trial", "start", *arguments], folder, config, env, secrets)
         usage = trial.usage
         if self.uses_model:
             ours = usage.cost_usd is None or getattr(context.model, "price", None)

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import ssl
 from codecs import BOM_UTF8
 from pathlib import Path
@@ -16,7 +15,7 @@ from dokimi.core.chat import Json
 from dokimi.core.context import Skill
 from dokimi.core.errors import BadInput, Halt
 from dokimi.core.workspace import SCRATCH
-from dokimi.harnesses.clis.driver import HOME, Driver, Launch, Start, merged
+from dokimi.harnesses.clis.driver import HOME, Driver, Launch, Start, classify, merged
 
 KEY = "DOKIMI_CODEX_KEY"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -55,7 +54,6 @@ _CAUSES = {
     "rate_limit": r"status:? 429|rate limit",
     "request_refused": r"status:? 4(?:00|13|22)|invalid_request",
     "unreachable": r"error sending request|connection failed",
-    "provider_error": r"",
 }
 
 
@@ -76,8 +74,8 @@ class Codex(Driver):
     def lend(self, program: Path) -> tuple[dict[str, str], str]:
         """Codex needs the helpers in its package, and root certificates, which a small image lacks."""
         mounts, place = super().lend(program)
-        if (program.parents[1] / "codex-package.json").exists():
-            mounts, place = {place: str(program.parents[1])}, f"{place}/bin/codex"
+        if package := _package(program):
+            mounts, place = {place: str(package)}, f"{place}/bin/codex"
         certificates = ssl.get_default_verify_paths().cafile
         return mounts | ({_CERTIFICATES: os.path.realpath(certificates)} if certificates else {}), place
 
@@ -106,9 +104,15 @@ class Codex(Driver):
         if not (error := (trace.ending or {}).get("error")):
             return "ok"
         said = str(error["message"])
-        if outcome := next((name for name, signs in _OUTCOMES.items() if re.search(signs, said, re.I)), None):
+        if outcome := classify(said, _OUTCOMES):
             return outcome
-        raise self.fault(next(cause for cause, signs in _CAUSES.items() if re.search(signs, said, re.I)), said)
+        raise self.fault(classify(said, _CAUSES) or "provider_error", said)
+
+
+def _package(program: Path) -> Path | None:
+    """The folder with the program and its helpers, unless it is a lone executable."""
+    folder = program.parent.parent
+    return folder if (folder / "codex-package.json").exists() else None
 
 
 def _login() -> Path:
@@ -153,7 +157,7 @@ def _rights(launch: Launch, home: str) -> Json:
         return rights | ({"project_root_markers": [".git", HOME.lstrip("/")]} if enclosed else {})
     # Codex's own read-only mode reads the whole disk, the answer key included.
     program = Path(launch.program)
-    own = program.parents[1] if (program.parents[1] / "codex-package.json").exists() else program
+    own = _package(program) or program
     readable = dict.fromkeys((":minimal", ":workspace_roots", f"{home}/skills", str(own)), "read")
     # The system's folders must be readable, and a project may lie in one of them, as in /usr/src/app.
     readable |= {str(path): "deny" for path in launch.withheld if path.exists() and path.parts[1:2] in _SYSTEM}

@@ -1,6 +1,7 @@
 """What it takes to start an agent CLI, and what each CLI's driver must know."""
 
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -122,6 +123,11 @@ class Driver(ABC):
         if cause == "unreachable":
             detail += " A container reaches a server on this machine's loopback only with suite.sandbox.network=host."
         return Transient(cause, detail, rate_limited=cause == "rate_limit")
+
+
+def classify(said: str, signs: Mapping[str, str]) -> str | None:
+    """The first name whose pattern is found in what a program said."""
+    return next((name for name, pattern in signs.items() if re.search(pattern, said, re.IGNORECASE)), None)
 
 
 def merged(*layers: Json) -> Json:

@@ -16,7 +16,7 @@ from dokimi.core.errors import BadInput, Failure, Halt, some
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt
-from dokimi.core.stage import Stage, in_workspace
+from dokimi.core.stage import Stage, in_workspace, launch_of
 from dokimi.core.workspace import Job
 from dokimi.harnesses._loop import OVER_BUDGET, used_up
 from dokimi.harnesses._prompt import messages
@@ -115,7 +115,7 @@ class CliHarness(Harness):
         return typical_calls(context, self.driver.prompt_tokens, turns)
 
     async def attempt(self, context: Context, cell: Cell) -> Attempt:
-        asked = dict(cell.item.source.launch if isinstance(cell.item.source, Stage) else {})
+        asked = dict(launch_of(cell.item))
         budget_usd = asked.pop("budget_usd", None)
         changes = {name: value for name, value in asked.items() if getattr(self, name, None) is None}
         if context.tools:
@@ -136,7 +136,7 @@ class CliHarness(Harness):
             if pending:
                 done = await job.workspace.run(pending.pop(), timeout=SETUP_SECONDS, user="0")
                 if done.status != 0:
-                    raise Failure("agent_setup", f"harness.setup failed: {done.text[-500:]}")
+                    raise Failure("agent_setup", f"harness.setup failed: {done.tail}")
             limited = replace(job, timeout=self.timeout or job.timeout or DEFAULT_SECONDS)
             return await self._run(launch, limited, context, cell, budget_usd)
 
