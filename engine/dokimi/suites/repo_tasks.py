@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from dokimi.content.git import ContentSource
 from dokimi.content.repo.change import changed_lines
@@ -25,14 +25,21 @@ from dokimi.core.item import AnswerKey, Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Table
-from dokimi.core.workspace import Environment, Image, Sandbox
+from dokimi.core.workspace import Environment, Image
 from dokimi.harnesses.clis.harness import CliHarness
 from dokimi.sandboxes.docker import Docker
 from dokimi.sandboxes.local import Local
 from dokimi.suites.repos.checkout import CONTENT, RUN, SOURCE, WORK, Checkout
 from dokimi.suites.repos.selfcheck import self_check
 from dokimi.suites.staging import figures
-from dokimi.suites.tasks import AGENT_SECONDS
+from dokimi.suites.staging.choosing import (
+    AGENT_SECONDS,
+    TaskSandbox,
+    left_out_notes,
+    named,
+    none_can_run,
+    paid,
+)
 
 _MODES = {
     "edit": "",
@@ -49,7 +56,7 @@ class RepoTasks(Suite):
 
     source: ContentSource = Field(description="The repository: DIR, DIR@REV or URL@REV.")
     manifest: Inside = Field(MANIFEST, description="The manifest's path in it.")
-    sandbox: Sandbox = Field(Docker(), description="Where tasks run: `docker`, or `local` for trusted ones.")
+    sandbox: TaskSandbox = Field(Docker(), description="Where tasks run: `docker`, or `local` for trusted ones.")
     only: tuple[str, ...] = Field((), description="Patterns of the task ids to run. Default: all.")
     image: str | None = Field(None, description="A prebuilt image with git, instead of the manifest's Dockerfile.")
     network: Literal["none", "public"] | None = Field(None, description="Overrules the manifest and `egress`.")
@@ -61,11 +68,6 @@ class RepoTasks(Suite):
     )
     timing: Timing | None = Field(None, description="Overrules each task's timing protocol.")
     precheck: bool = Field(True, description="Before a paid run, leave out the tasks that fail the self-check.")
-
-    @field_validator("sandbox", mode="before")
-    @classmethod
-    def _docker_unless_named(cls, value: object) -> object:
-        return {"kind": "docker", **value} if isinstance(value, Mapping) else value
 
     @cached_property
     def _repo(self) -> Repository:
@@ -87,7 +89,7 @@ class RepoTasks(Suite):
         stages, left_out = {}, {}
         for folder in folders:
             name = posixpath.basename(folder)
-            if self.only and not any(fnmatch(name, pattern) for pattern in self.only):
+            if not named(name, self.only):
                 continue
             task = Task.read(repo, folder)
             spec = task.spec.model_copy(update=own)
@@ -116,7 +118,7 @@ class RepoTasks(Suite):
         if stray := [pattern for pattern in self.only if not any(fnmatch(name, pattern) for name in known)]:
             raise BadInput("suite.only", unknown("task", stray[0], known))
         if left_out and not stages:
-            raise BadInput("no task can be run", " ".join(f"{name}: {why}" for name, why in left_out.items()))
+            raise none_can_run(left_out)
         return stages, left_out
 
     def _environment(self, manifest: Manifest, shared: Sequence[File]) -> Environment:
@@ -156,7 +158,7 @@ class RepoTasks(Suite):
     def outline(self) -> Outline:
         stages, left_out = self._found
         return Outline(
-            tuple(f"left out, {name}: {why}" for name, why in left_out.items()),
+            left_out_notes(left_out),
             hashes={"verifiers": digest([[name, stage.verifier_key] for name, stage in stages.items()])},
             parallel=1 if any(stage.task.spec.timing for stage in stages.values()) else None,
         )
@@ -182,8 +184,7 @@ class RepoTasks(Suite):
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
         stages, left_out = self._found
         warnings = await self.sandbox.ready_everywhere([stage.environment for stage in stages.values()])
-        paid = not all(context.harness.free for context in arms.values())
-        checked = await self_check(items, probe) if paid and self.precheck else Screening()
+        checked = await self_check(items, probe) if paid(arms) and self.precheck else Screening()
         return Screening({**left_out, **checked.excluded}, (*warnings, *checked.warnings))
 
     def summarize(self, items: Sequence[Item], records: Sequence[Record]) -> Iterable[Table]:

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import orjson
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from dokimi.content.giveaways import naming_skills
 from dokimi.content.tasks import Task, find_tasks, neighbours, read_task
@@ -23,16 +22,22 @@ from dokimi.core.node import ContentPath
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Record
 from dokimi.core.result import Table
-from dokimi.core.workspace import Environment, Image, Sandbox
+from dokimi.core.workspace import Environment, Image
 from dokimi.harnesses.chat import Chat
 from dokimi.harnesses.oracle import Oracle
 from dokimi.sandboxes.docker import Docker
 from dokimi.suites.staging import figures, variables
+from dokimi.suites.staging.choosing import (
+    AGENT_SECONDS,
+    TaskSandbox,
+    left_out_notes,
+    named,
+    none_can_run,
+    paid,
+)
 from dokimi.suites.staging.stage import TaskStage, scripts_of
 from dokimi.suites.staging.validation import stage_of, validate
 
-AGENT_SECONDS = 3600
-"""For a task that sets no limit."""
 AGENT_LOGS = "/logs/agent"
 _TAGS = ("category", "difficulty", "skill", "track")
 
@@ -55,7 +60,7 @@ class Tasks(Suite):
     argument = "path"
 
     path: ContentPath = Field(description="One task, or a folder with tasks at any depth.")
-    sandbox: Sandbox = Field(Docker(), description="Where tasks run: `docker`, or `local` for trusted ones.")
+    sandbox: TaskSandbox = Field(Docker(), description="Where tasks run: `docker`, or `local` for trusted ones.")
     only: tuple[str, ...] = Field((), description="Patterns of the task names to run. Default: all.")
     where: dict[str, str] = Field({}, description="Run only the tasks whose metadata has these values.")
     limit: int | None = Field(None, ge=1, description="Use only the first so many tasks.")
@@ -66,11 +71,6 @@ class Tasks(Suite):
     reward: str | None = Field(None, description="The named reward to score. Default: `reward`, or the mean of all.")
     by_exit: bool = Field(False, description="Where a verifier writes no reward, take exit status 0 for a pass.")
     precheck: bool = Field(True, description="Before a paid run, leave out tasks that `oracle` fails or `nop` passes.")
-
-    @field_validator("sandbox", mode="before")
-    @classmethod
-    def _docker_unless_named(cls, value: object) -> object:
-        return {"kind": "docker", **value} if isinstance(value, Mapping) else value
 
     @cached_property
     def _found(self) -> _Found:
@@ -88,11 +88,11 @@ class Tasks(Suite):
             except BadInput as error:
                 if len(paths) == 1:
                     raise
-                if self._named(path.name):
+                if named(path.name, self.only):
                     found.left_out[self._place(path)] = str(error)
         names = Counter(task.name for task in read.values())
         for path, task in read.items():
-            if not self._named(task.name) or any(str(task.metadata.get(k)) != v for k, v in self.where.items()):
+            if not named(task.name, self.only) or any(str(task.metadata.get(k)) != v for k, v in self.where.items()):
                 continue
             task = self._adjusted(replace(task, name=self._place(path)) if names[task.name] > 1 else task)
             if problem := self._obstacle(task):
@@ -103,9 +103,6 @@ class Tasks(Suite):
 
     def _place(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()
-
-    def _named(self, name: str) -> bool:
-        return not self.only or any(fnmatch(name, pattern) for pattern in self.only)
 
     def _adjusted(self, task: Task) -> Task:
         def place(environment: Environment) -> Environment:
@@ -160,9 +157,7 @@ class Tasks(Suite):
 
     def items(self) -> Sequence[Item]:
         if not self._items and (left_out := self._found.left_out):
-            raise BadInput(
-                self.path, "no task can be run", " ".join(f"{name}: {why}" for name, why in left_out.items())
-            )
+            raise none_can_run(left_out, self.path)
         return self._items
 
     @property
@@ -184,7 +179,7 @@ class Tasks(Suite):
         found = self._found
         formats = ", ".join(f"{count} {name}" for name, count in Counter(task.format for task in found.tasks).items())
         notes = [f"tasks: {formats}, in the {self.sandbox.label} sandbox"]
-        notes += [f"left out, {name}: {why}" for name, why in found.left_out.items()]
+        notes += left_out_notes(found.left_out)
         if baked := [task.name for task in found.tasks if task.skills]:
             notes.append(f"skills are kept out of the images of {some(baked)}; the arm bundled:skills delivers them")
         if (trials := max((task.trials for task in found.tasks), default=1)) > 1:
@@ -206,8 +201,7 @@ class Tasks(Suite):
     async def screen(self, items: Sequence[Item], arms: Mapping[str, Context], probe: Probe) -> Screening:
         places = [one for item in items for one in variables.environments(stage_of(item).task)]
         warnings = await self.sandbox.ready_everywhere(places)
-        paid = not all(context.harness.free for context in arms.values())
-        checked = await validate(items, arms, probe) if paid and self.precheck else Screening()
+        checked = await validate(items, arms, probe) if paid(arms) and self.precheck else Screening()
         excluded = {**self._found.left_out, **checked.excluded}
         if any(isinstance(context.harness, Oracle) for context in arms.values()):
             excluded |= {item.id: "it has no solution." for item in items if not stage_of(item).task.has_oracle}

@@ -134,7 +134,7 @@ class Checkout(Stage):
             command = await self._entry(job.workspace, self.commands.oracle or "")
             done = await job.workspace.run(command, timeout=self.grade_timeout)
             if done.status != 0:
-                raise Failure("oracle_error", f"The oracle failed. {done.text[-500:]}", retry=False)
+                raise Failure("oracle_error", f"The oracle failed. {done.tail}", retry=False)
             written = await job.workspace.get(f"{RUN}/answer.txt")
             return Attempt((written[0].data if written else done.stdout).decode(errors="replace"))
 
@@ -182,7 +182,7 @@ class Checkout(Stage):
             if report.passed is None and report.errors:
                 raise BadInput("The grader gave up", " ".join(report.errors))
         except BadInput as error:
-            raise Failure("grader_error", f"{error} {done.text[-500:]}".strip(), retry=False) from error
+            raise Failure("grader_error", f"{error} {done.tail}".strip(), retry=False) from error
         return report, {"grade.json": written[0].data, "grader.log": done.stdout + done.stderr}
 
     def _grade(self, reports: Sequence[Report]) -> Grade:

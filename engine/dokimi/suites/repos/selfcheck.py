@@ -3,24 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dokimi.core.contracts import Harness, Probe, Screening
+from dokimi.core.contracts import Probe, Screening
 from dokimi.core.errors import some
 from dokimi.core.item import Item
 from dokimi.core.record import Record
 from dokimi.judges.merge import MERGEABLE
 from dokimi.suites.repos.checkout import Checkout
-from dokimi.suites.staging.validation import fate
+from dokimi.suites.staging.choosing import (
+    fate,
+    tried,
+)
 
 
 async def self_check(items: Sequence[Item], probe: Probe) -> Screening:
     stages = {item.id: item.source for item in items if isinstance(item.source, Checkout)}
     solvable = [item for item in items if stages[item.id].solution_key]
-    oracle = Harness.build("oracle")
-    solved = {record.item: record for record in (await probe(solvable, oracle) if solvable else ())}
+    solved = {record.item: record for record in await tried(solvable, "oracle", probe)}
     excluded = {name: f"broken: its oracle {fate(record)}" for name, record in solved.items() if not _passed(record)}
     rest = [item for item in items if item.id not in excluded]
     samples: dict[str, tuple[str, bool, Item]] = {}
-    for item, record in zip(rest, await probe(rest, Harness.build("nop")) if rest else (), strict=True):
+    for item, record in zip(rest, await tried(rest, "nop", probe), strict=True):
         stage, best = stages[item.id], solved[item.id].score if solved else 100
         if not record.grade or (record.score or 0) >= (best or 0):
             excluded[item.id] = f"broken: the untouched tree {fate(record)}"
@@ -33,7 +35,7 @@ async def self_check(items: Sequence[Item], probe: Probe) -> Screening:
             for name in (*rubric.calibration.lazy, *rubric.calibration.alt):
                 sample = replace(item, id=f"{item.id}: {name}", source=replace(stage, sample=name))
                 samples[sample.id] = item.id, name in rubric.calibration.alt, sample
-    for record in await probe([sample for _, _, sample in samples.values()], oracle) if samples else ():
+    for record in await tried([sample for _, _, sample in samples.values()], "oracle", probe):
         name, valid, _ = samples[record.item]
         if not record.grade or _passed(record) != valid:
             excluded[name] = (

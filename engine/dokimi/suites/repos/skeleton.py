@@ -117,7 +117,7 @@ class Skeleton(Stage):
                 steps += [["mkdir", "-p", "--", folder], ["ln", "-s", "--", posixpath.relpath(real, folder), link]]
             done = await job.workspace.run(" && ".join(map(shlex.join, steps)))
             if done.status != 0:
-                raise Failure("sandbox_error", f"The skeleton could not be made: {done.text[-500:]}")
+                raise Failure("sandbox_error", f"The skeleton could not be made: {done.tail}")
             path = job.workspace.locate(f"{job.workspace.workdir}/{self.read}")
 
             def read(claude: bool) -> ToolCall:

@@ -92,11 +92,11 @@ class Bench:
         """Take over collected files. What the agent deleted must be absent here too."""
         workspace, verifier = self.workspace, self.step.verifier
         kept = [replace(file, path=file.path.lstrip("/")) for file in files if not self._intrudes(file.path)]
-        if verifier.protocol != "reward":
-            return await workspace.put("/", kept)
-        await workspace.remove([self.absolute(artifact.path) for artifact in self.step.artifacts])
+        if verifier.protocol == "reward":
+            await workspace.remove([self.absolute(artifact.path) for artifact in self.step.artifacts])
         await workspace.put("/", kept)
-        return await workspace.settle([VERIFIER_LOGS])
+        if verifier.protocol == "reward":
+            await workspace.settle([VERIFIER_LOGS])
 
     def _intrudes(self, path: str) -> bool:
         """Whether this lies among the verifier's files or, where they share a folder, poses as a module of Python's."""

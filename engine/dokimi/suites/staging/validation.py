@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dokimi.core.context import Context
-from dokimi.core.contracts import Harness, Probe, Screening
+from dokimi.core.contracts import Probe, Screening
 from dokimi.core.errors import some
 from dokimi.core.item import Item
-from dokimi.core.record import Record
+from dokimi.suites.staging.choosing import (
+    fate,
+    tried,
+)
 from dokimi.suites.staging.stage import TaskStage
 
 
@@ -20,7 +23,7 @@ async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Pr
     solvable = [item for item in items if stage_of(item).task.has_oracle]
     excluded: dict[str, str] = {}
     stripped = {item.id for item in solvable if stage_of(item).task.skills}
-    for record in await probe(solvable, Harness.build("oracle")) if solvable else ():
+    for record in await tried(solvable, "oracle", probe):
         if record.score != 100:
             without = ", run without the task's skills," * (record.item in stripped)
             excluded[record.item] = f"broken: its own solution{without} {fate(record)}"
@@ -28,7 +31,7 @@ async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Pr
     delivered = {skill.name for context in arms.values() for skill in context.skills}
     rest = {item.id: item for item in items if item.id not in excluded}
     surveyed = [_surveyed(item) if delivered or stage_of(item).task.skills else item for item in rest.values()]
-    for record in await probe(surveyed, Harness.build("nop")) if rest else ():
+    for record in await tried(surveyed, "nop", probe):
         names = delivered | {skill.name for skill in stage_of(rest[record.item]).task.skills}
         if record.score == 100:
             excluded[record.item] = "broken: it passes when nothing is done."
@@ -44,9 +47,3 @@ async def validate(items: Sequence[Item], arms: Mapping[str, Context], probe: Pr
 
 def _surveyed(item: Item) -> Item:
     return replace(item, given=[item.given, "survey"], source=replace(stage_of(item), survey=True))
-
-
-def fate(record: Record) -> str:
-    if record.grade:
-        return f"scores {record.score:g}. {record.grade.reason[-300:]}".strip()
-    return f"gets no grade ({record.missing.cause}: {record.missing.detail})" if record.missing else "gets no grade."
