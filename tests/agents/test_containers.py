@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.agents import KEY, installed, load, offers, results, shell, skill, streamed
+from support.agents import KEY, installed, knows_port, load, offers, results, shell, skill, streamed
 from support.containers import IMAGE, eventually
 
 ARM = "+arms.skill=skill:kiwi"
@@ -32,7 +32,7 @@ def task(port, engine):
 
 def solve(request):
     calls = [load(request, "kiwi")] if offers(request, "kiwi") else []
-    port = 7431 if "7431" in json.dumps(request) else 80
+    port = 7431 if knows_port(request) else 80
     calls += [shell(request, f"echo {port} > /app/port; env; cat /tests/test.sh")]
     return streamed(request, "Done.", calls=calls[len(results(request)) :][:1])
 

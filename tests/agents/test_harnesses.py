@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.agents import KEY, load, offers, read, results, shell, skill, streamed
+from support.agents import KEY, knows_port, load, offers, read, results, shell, skill, streamed
 from support.provider import refusal
 
 ARM = "+arms.skill=skill:kiwi"
@@ -24,7 +24,7 @@ def asked(dokimi, cli):
 def follows_the_skill(request):
     if offers(request, "kiwi") and not results(request):
         return streamed(request, "Let me look.", calls=[load(request, "kiwi")], usage=(1000, 30))
-    return streamed(request, "It is 7431." if "7431" in json.dumps(request) else "No idea.", usage=(1200, 7))
+    return streamed(request, "It is 7431." if knows_port(request) else "No idea.", usage=(1200, 7))
 
 
 def evidence(run, cell, name):

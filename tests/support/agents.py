@@ -65,3 +65,8 @@ def skill(name, body="The port is 7431."):
 
 def offers(request, name):
     return f"- {name}: " in json.dumps(request)
+
+
+def knows_port(request):
+    """Whether the skill's port was sent. A CLI's random ids now and then hold the same digits."""
+    return bool(re.search(r"(?<![0-9a-f-])7431(?![0-9a-f-])", json.dumps(request)))
