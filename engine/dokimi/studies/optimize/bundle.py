@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from dokimi.content.git import Revision
 from dokimi.content.skill import read_header
 from dokimi.core.errors import BadInput
-from dokimi.core.files import NOT_ARTIFACT, File, read_artifact
+from dokimi.core.files import NOT_ARTIFACT, File, read_artifact, write_files
 from dokimi.core.hashing import digest
 from dokimi.studies.optimize import repository
 from dokimi.studies.optimize.campaign import folded
@@ -49,10 +49,7 @@ class Version:
             folder = Path(shutil.copytree(source, Path(scratch).resolve() / source.name, symlinks=True))
             for path in self.changes:
                 (folder / path).unlink(missing_ok=True)
-            for file in filter(None, self.changes.values()):
-                (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / file.path).write_bytes(file.data)
-                (folder / file.path).chmod(0o755 if file.executable else 0o644)
+            write_files(folder, filter(None, self.changes.values()))
             yield folder
 
     def revised(self, files: Sequence[File]) -> "Version":
