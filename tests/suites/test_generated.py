@@ -1,6 +1,7 @@
 """Question generation, against a scripted writer whose faults are planted."""
 
 import json
+import random
 from collections import Counter
 from hashlib import sha256
 
@@ -13,6 +14,7 @@ from dokimi.content.questions import read_questions
 from dokimi.core.errors import BadInput
 from dokimi.run.forecast import preview
 from dokimi.run.plan import make_plan
+from dokimi.suites.writing.repeats import Seen
 from support.provider import refusal, text_of
 
 FACTS = [f"The option knob{n} of Zed must be set to value{n} before the start." for n in range(30)]
@@ -184,3 +186,13 @@ def test_a_sweep_writes_one_set_for_all_its_jobs(dokimi, provider, words):
     assert provider.counts()["writer"] == 5
     reports = [path.read_text().replace("\\", "") for path in swept.out.glob("*/report.md")]
     assert ["are model-generated" in report for report in reports] == [True, True]
+
+
+def test_repeats_are_those_that_holding_every_pair_together_finds():
+    seen, kept, draw = Seen(), [], random.Random(0)
+    for _ in range(600):
+        words, quote = set(draw.sample("abcdefghijklmn", draw.randint(0, 12))), str(draw.randrange(60))
+        twin = any(len(words & w) >= (0.5 if q == quote else 0.8) * len(words | w) for w, q in kept)
+        assert seen.repeats(" ".join(words), quote) == twin
+        kept += [] if twin else [(words, quote)]
+    assert 100 < len(kept) < 500

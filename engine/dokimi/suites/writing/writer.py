@@ -1,7 +1,6 @@
 """Personas, then drafts, then the checks that a draft must pass to become a question."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,14 +18,13 @@ from dokimi.core.structured import S, ask_once, schema_of
 from dokimi.suites.writing import briefs
 from dokimi.suites.writing.briefs import Draft, Review
 from dokimi.suites.writing.material import Material, Passage
+from dokimi.suites.writing.repeats import Seen
 
 T = TypeVar("T")
 
 BATCH = 6
 EXCERPTS = 12
 SHORTEST_QUOTE = 20
-SAME_WORDS, SAME_WORDS_ON_ONE_QUOTE = 0.8, 0.5
-"""The share of their words (Jaccard) at which two questions are one."""
 DRAFT_TOKENS, REVIEW_TOKENS, PERSONA_TOKENS = 200, 80, 150
 """Typical sizes, for the plan's price."""
 
@@ -91,9 +89,9 @@ class Writer:
         tags = [{axis: values[n] for axis, values in dealt.items()} for n in range(self.orders)]
         ended = await every(self._batch(remember, batch, tags, personas) for batch in self._batches)
         outcomes = {n: outcome for batch in ended for n, outcome in batch.items()}
-        records, dropped, seen = list[Json](), Counter[str](), list[tuple[set[str], str]]()
+        records, dropped, seen = list[Json](), Counter[str](), Seen()
         for n, draft in sorted(outcomes.items()):
-            if isinstance(draft, str) or _repeats(draft, seen):
+            if isinstance(draft, str) or seen.repeats(draft.question, draft.quote):
                 dropped[draft if isinstance(draft, str) else "near-duplicate"] += 1
                 continue
             texts = {"question": draft.question, "expected_answer": draft.answer, "ground_truth_chunk": draft.quote}
@@ -152,14 +150,3 @@ def _objection(review: Review | None) -> str | None:
         "needs the docs to be understood": not review.standalone,
     }
     return next((fault for fault, found in faults.items() if found), None)
-
-
-def _repeats(draft: Draft, seen: list[tuple[set[str], str]]) -> bool:
-    """A draft that is new joins `seen`."""
-    words = set(re.findall(r"\w+", draft.question.casefold()))
-    for other, quote in seen:
-        shared, enough = len(words & other), SAME_WORDS_ON_ONE_QUOTE if quote == draft.quote else SAME_WORDS
-        if shared >= enough * (len(words) + len(other) - shared):
-            return True
-    seen.append((words, draft.quote))
-    return False
