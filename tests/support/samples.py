@@ -21,6 +21,7 @@ from dokimi.content.profile import read_profile
 from dokimi.content.questions import read_questions
 from dokimi.content.repo import manifest
 from dokimi.content.repo.tasks import Spec
+from dokimi.content.shapes import parse
 from dokimi.content.skill import read_skill
 from dokimi.content.subject import read_subject
 from dokimi.content.tasks import read_task
@@ -235,8 +236,8 @@ SAMPLES = {
         lambda path: list(catalog.declared_tasks(path, path.parent)),
     ),
     "descriptor": Sample("a.toml", DESCRIPTOR, read_subject, INPUT | {"t/task.toml": b""}),
-    "repo manifest": Sample("a.yaml", REPO, lambda path: manifest.parse(manifest.Manifest, read_yaml(path), path)),
-    "repo task": Sample("a.yaml", SPEC, lambda path: manifest.parse(Spec, read_yaml(path), path)),
+    "repo manifest": Sample("a.yaml", REPO, lambda path: parse(manifest.Manifest, read_yaml(path), path)),
+    "repo task": Sample("a.yaml", SPEC, lambda path: parse(Spec, read_yaml(path), path)),
     "claude trace": Sample("a.jsonl", CLAUDE, read_trace),
     "codex trace": Sample("a.jsonl", CODEX, read_trace),
     "manifest": Sample("a.yaml", MANIFEST, lambda path: make_plan(load([path])), INPUT),

@@ -3,19 +3,17 @@
 import re
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from dokimi.core.errors import BadInput, unknown
-from dokimi.core.node import Node
+from dokimi.content.shapes import OneOrMany, Part, Text
+from dokimi.core.errors import unknown
 
 MANIFEST = ".agent-eval/repo-eval.yaml"
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _PLACEHOLDERS = ("eval_dir", "source_dir", "run_dir", "out", "task")
 _WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-M = TypeVar("M", bound=BaseModel)
 
 
 def _inside(path: str) -> str:
@@ -33,9 +31,7 @@ def _command(text: str) -> str:
     return text
 
 
-Text = Annotated[str, Field(pattern=r"\S")]
 Inside = Annotated[str, AfterValidator(_inside)]
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Paths = Annotated[tuple[Inside, ...], OneOrMany]
 Command = Annotated[Text, AfterValidator(_command)]
 
@@ -49,34 +45,6 @@ def _pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
 def matches(path: str, *globs: str) -> bool:
     """`**` crosses folders, and `*` and `?` do not."""
     return bool(_pattern(globs).fullmatch(path))
-
-
-def parse(shape: type[M], data: object, where: object) -> M:
-    try:
-        return shape.model_validate(data)
-    except ValidationError as error:
-        # A misspelt key explains the missing one.
-        first = min(error.errors(), key=lambda one: one["type"] != "value_error")
-        problem = {
-            "missing": "this is missing. Add it.",
-            "model_type": "this must be a mapping of names to values.",
-            "value_error": first["msg"].removeprefix("Value error, "),
-        }.get(first["type"], f"{first['msg']}, and it is {str(first['input'])[:60]!r}.")
-        raise BadInput(where, ".".join(map(str, first["loc"])), problem) from error
-
-
-class Part(Node):
-    """A key that is left empty is absent, and an unknown one is refused."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
-        if cls.model_config["extra"] == "forbid" and (others := [key for key in data if key not in keys]):
-            raise ValueError(unknown("key", others[0], keys))
-        return {key: value for key, value in data.items() if value is not None}
 
 
 class Guidance(Part):

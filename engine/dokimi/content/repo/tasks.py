@@ -8,8 +8,9 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, Str
 
 from dokimi.content.documents import parse_json
 from dokimi.content.git import Revision, find_commit
-from dokimi.content.repo.manifest import OneOrMany, Part, Paths, Text, parse
+from dokimi.content.repo.manifest import Paths
 from dokimi.content.repo.tree import Repository
+from dokimi.content.shapes import OneOrMany, Part, Text, parse
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB, read_bytes, read_text
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from dokimi.content.documents import parse_yaml
 from dokimi.content.git import Revision, listed, on_disk
-from dokimi.content.repo.manifest import MANIFEST, Manifest, matches, parse
+from dokimi.content.repo.manifest import MANIFEST, Manifest, matches
+from dokimi.content.shapes import parse
 from dokimi.core.errors import BadInput
 from dokimi.core.files import MIB, read_text
 

@@ -35,7 +35,7 @@ class _Eval(Table):
     def _inside(cls, value: str) -> str:
         path = PurePosixPath(value)
         if path.is_absolute() or ".." in path.parts or not path.parts:
-            raise ValueError("Give a path inside the task, such as output/result.json")
+            raise ValueError(f"{value!r:.60} is not inside the task. Give a path such as output/result.json.")
         return str(path)
 
 

@@ -25,15 +25,15 @@ _CREDENTIAL = re.compile(
 def _plain(path: str) -> str:
     parts = path.split("/")
     if len(path) > 1024 or re.search(r"[\\:*?\x00-\x1f\x7f]", path) or {"", ".", ".."} & set(parts):
-        raise ValueError("Give a relative path with forward slashes, and no pattern or `..`")
+        raise ValueError(f"{path!r:.60} is not a plain relative path. Use forward slashes, and no pattern or `..`.")
     if any(map(_CREDENTIAL.fullmatch, parts)):
-        raise ValueError("Name a file that is not known to hold credentials")
+        raise ValueError(f"{path!r:.60} is known to hold credentials. Name another file.")
     return path
 
 
 def _distinct(paths: list[str]) -> list[str]:
     if len(set(paths)) < len(paths):
-        raise ValueError("List each file once")
+        raise ValueError(f"{max(paths, key=paths.count)!r:.60} is listed twice. List each file once.")
     return paths
 
 

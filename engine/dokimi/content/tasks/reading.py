@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
+from dokimi.content.shapes import parse
 from dokimi.core.errors import BadInput
 from dokimi.core.files import File, read_files, read_text
 
@@ -23,16 +24,7 @@ T = TypeVar("T", bound=Table)
 def checked(table: type[T], data: Any, file: Path) -> T:
     if "\\x00" in repr(data).replace("\\\\", ""):
         raise BadInput(file, "a value holds a NUL character, which no path or command can. Retype it.")
-    try:
-        return table.model_validate(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        problem = {
-            "missing": "this key is required. Add it.",
-            "extra_forbidden": "there is no such key. Remove it, or check its spelling.",
-            "model_type": "this must be a table of keys and values.",
-        }.get(first["type"], f"{first['msg'].removeprefix('Value error, ')}, not {first['input']!r:.60}.")
-        raise BadInput(file, ".".join(map(str, first["loc"])), problem) from error
+    return parse(table, data, file)
 
 
 def read_prompt(file: Path) -> str:

@@ -14,7 +14,7 @@ _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
 def _megabytes(value: object) -> object:
     if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMG])I?B?", str(value).strip().upper()):
         return round(float(found[1]) * _MEGABYTES[found[2]])
-    raise ValueError('Write a size such as "512M" or "2G"')
+    raise ValueError(f'{value!r:.60} is not a size. Write one such as "512M" or "2G".')
 
 
 def _mode(value: object) -> object:
@@ -77,7 +77,7 @@ class EnvironmentTable(Networked):
     @model_validator(mode="after")
     def _one_memory(self) -> Self:
         if self.memory and self.memory_mb and self.memory != self.memory_mb:
-            raise ValueError("Give either memory or memory_mb")
+            raise ValueError("memory and memory_mb differ. Keep one.")
         return self
 
     def unsupported(self) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from dokimi.core.errors import BadInput
 from dokimi.core.hashing import digest
 from dokimi.core.record import Record
-from dokimi.core.result import Comparison, Figure, Run, Table
+from dokimi.core.result import Comparison, Figure, Rows, Run, Table
 from dokimi.report import numbers, verdicts
 from dokimi.report.cells import csv_lines
 from dokimi.report.stored import write_files
@@ -76,7 +76,7 @@ def correct(run: Run, groups: Sequence[Sequence[Record]], marks: Mapping[str, fl
     scored = {(r.item, r.arm): (marks[key], r.score or 0.0) for g in groups for r in g if (key := row_id(r)) in marks}
     compared, scores = [c for c in run.result.comparisons if c.verdict], Scores(run.records)
     alpha = look_of(run.result.looks).level(run.result.alpha / len(compared))
-    rows: list[list[Figure | str | float | None]] = []
+    rows: Rows = []
     for c in compared:
         judged, theirs, clusters = _differences(scores, c, scored)
         count, name = int(np.sum(~np.isnan(theirs))), verdicts.name(c)

@@ -12,9 +12,10 @@ from statistics import median
 from dokimi.content.documents import parse_json
 from dokimi.content.git import Revision, git
 from dokimi.content.repo.change import changed_lines
-from dokimi.content.repo.manifest import PLACEHOLDER, EntryPoints, Manifest, matches, parse
+from dokimi.content.repo.manifest import PLACEHOLDER, EntryPoints, Manifest, matches
 from dokimi.content.repo.tasks import Report, Task, Timing
 from dokimi.content.repo.tree import Repository
+from dokimi.content.shapes import parse
 from dokimi.core.cell import Cell
 from dokimi.core.context import Context
 from dokimi.core.errors import BadInput, Failure

@@ -9,7 +9,7 @@ import numpy as np
 
 from dokimi.core.chat import Usage
 from dokimi.core.record import Record
-from dokimi.core.result import Figure, Interval, Table
+from dokimi.core.result import Figure, Interval, Rows, Table
 from dokimi.stats.intervals import mean_interval
 from dokimi.stats.sample import Sample
 
@@ -93,9 +93,7 @@ def _diagnostics(arms: Mapping[str, Sequence[Record]]) -> Iterator[Table]:
     counts = {arm: Counter(kind for record in own for kind in _kinds(record)) for arm, own in arms.items()}
     kinds = sorted({kind for count in counts.values() for kind in count})
     if not set(kinds) <= {"pass", "fail"}:
-        rows: list[list[Figure | str | int | float | None]] = [
-            [kind, *(c[kind] for c in counts.values())] for kind in kinds
-        ]
+        rows: Rows = [[kind, *(c[kind] for c in counts.values())] for kind in kinds]
         yield Table(title="Diagnostics", columns=["cells", *arms], rows=rows)
 
 

@@ -8,7 +8,7 @@ from dokimi.arms.lookup.source import Sourced
 from dokimi.content.git import Revision, on_disk
 from dokimi.content.manual import read_manual
 from dokimi.content.passages import passages
-from dokimi.content.skill import read_skill
+from dokimi.content.skill import read_header
 from dokimi.core.contracts import Arm
 from dokimi.core.errors import BadInput
 from dokimi.core.files import artifact_paths
@@ -74,6 +74,6 @@ def _skills(root: Path) -> Iterator[Path]:
 
 def _name(skill: Path) -> str:
     try:
-        return read_skill(skill).skill.name
+        return read_header(skill).name
     except BadInput:
         return skill.name
