@@ -70,6 +70,11 @@ class ArmResult(Part):
     grades_reused: int = 0
     notes: list[str] = []
 
+    @property
+    def has_holes(self) -> bool:
+        """Whether too many cells are missing for its mean to stand."""
+        return self.missing * 10 > self.cells
+
 
 class Comparison(Part):
     arm: str
@@ -163,6 +168,11 @@ class Receipt(Part):
     """By role: model or judge."""
     versions: dict[str, str] = {}
 
+    @property
+    def hashes(self) -> dict[str, str]:
+        """Of the sources, by role."""
+        return {source.role: source.sha256 for source in self.sources}
+
 
 class Result(Part):
     format: int = FORMAT
@@ -202,7 +212,7 @@ class Result(Part):
     @property
     def unfinished(self) -> bool:
         compared = {name for c in self.comparisons if c.verdict for name in (c.arm, c.against)}
-        holes = any(arm.missing * 10 > arm.cells for name, arm in self.arms.items() if name not in compared)
+        holes = any(arm.has_holes for name, arm in self.arms.items() if name not in compared)
         incomplete = any(comparison.verdict == "incomplete" for comparison in self.comparisons)
         return bool(self.stopped or incomplete or holes)
 

@@ -54,7 +54,7 @@ class Entry:
         return "-" if not self.outcome else "passed" if self.outcome.passed else "failed"
 
     def hash(self, role: str) -> str:
-        return next((source.sha256[:8] for source in self.result.receipt.sources if source.role == role), "")
+        return self.result.receipt.hashes.get(role, "")[:8]
 
     @property
     def verdict(self) -> str | None:

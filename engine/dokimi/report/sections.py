@@ -9,9 +9,6 @@ from dokimi.report.numbers import counted
 from dokimi.report.pairs import Pairs, mean_score
 from dokimi.report.text import line
 
-FEW_ITEMS = 6
-"""Below this, no outcome reaches p < 0.05 in a sign-flip test."""
-
 
 def summary(run: Run, pairs: Pairs, brief: bool = False) -> list[Block]:
     """All that a reader decides from. A brief summary picks from the breakdowns."""
@@ -130,7 +127,9 @@ def _spending(result: Result) -> Iterator[str]:
 
 
 def _few_items(result: Result, pairs: Pairs) -> Iterator[Block]:
-    if not 0 < len(pairs.items) < FEW_ITEMS:
+    from dokimi.stats.verdicts import FEWEST_UNITS
+
+    if not 0 < len(pairs.items) < FEWEST_UNITS:
         return
 
     def outcome(arm: str, item: str) -> str:
@@ -146,7 +145,7 @@ def _few_items(result: Result, pairs: Pairs) -> Iterator[Block]:
     yield Grid(["Item", *result.arms], rows, range(1, len(result.arms) + 1))
     if result.design == "paired" and result.comparisons:
         yield Paragraph(
-            f"With under {FEW_ITEMS} items, even a win on every one could be luck. Add items to the suite, ideally "
+            f"With under {FEWEST_UNITS} items, even a win on every one could be luck. Add items to the suite, ideally "
             "from real use: 20 can show a large effect, and small ones take hundreds. More trials are no substitute, "
             "because an item's trials count as one."
         )

@@ -9,7 +9,7 @@ from dokimi.core.summary import FORMAT, Difference, Job, Summary
 from dokimi.report import ci, contradictions, markdown, numbers, verdicts
 from dokimi.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Plot, cautions, from_table, shorten
 from dokimi.report.numbers import counted
-from dokimi.report.stored import read_stored, write_sealed
+from dokimi.report.stored import json_file, read_stored, write_sealed
 from dokimi.report.text import line
 
 SUMMARY = "summary.json"
@@ -125,12 +125,12 @@ def write_summary(summary: Summary, folder: Path) -> None:
     blocks, jobs = list(describe(summary)), summary.jobs
     rows = [(f"{verdicts.name(row)} on {jobs[row.job].label}", row) for row in summary.comparisons]
     files = {
-        "summary.md": markdown.render(summary.name, blocks).encode(),
-        "summary.html": page.render(summary.name, blocks, "sweep.html", jobs=jobs).encode(),
-        "junit.xml": ci.junit(summary.name, rows, [(job.label, job.problem) for job in jobs], summary.gate),
-        SUMMARY: summary.model_dump_json(indent=2).encode() + b"\n",
+        "summary.md": [markdown.render(summary.name, blocks).encode()],
+        "summary.html": [page.render(summary.name, blocks, "sweep.html", jobs=jobs).encode()],
+        "junit.xml": [ci.junit(summary.name, rows, [(job.label, job.problem) for job in jobs], summary.gate)],
+        SUMMARY: json_file(summary),
     }
-    write_sealed(folder, {name: [data] for name, data in files.items()})
+    write_sealed(folder, files)
 
 
 def read_summary(folder: Path) -> Summary:

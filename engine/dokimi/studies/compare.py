@@ -86,7 +86,7 @@ def pair_runs(a: Run, b: Run, arms: Sequence[str] = (), any_judge: bool = False)
 
 def _shared(a: Run, b: Run) -> set[tuple[str, str]]:
     """The arms of A and B with the same stored cells, at any price. Another judge makes them new measurements."""
-    first, second = _hashes(a), _hashes(b)
+    first, second = a.result.receipt.hashes, b.result.receipt.hashes
     same, a_is_later = a.result == b.result, a.result.created > b.result.created
     old = {(r.arm, r.item, r.trial): r for r in a.records if r.attempt}
     return {
@@ -97,10 +97,6 @@ def _shared(a: Run, b: Run) -> set[tuple[str, str]]:
         if then.attempt and r.attempt and replace(then.attempt, usage=r.attempt.usage) == r.attempt
         if (same or (then if a_is_later else r).attempt_reused)
     }
-
-
-def _hashes(run: Run) -> dict[str, str]:
-    return {source.role: source.sha256 for source in run.result.receipt.sources}
 
 
 def _is_relative(run: Run) -> bool:
@@ -123,7 +119,7 @@ def _arms(a: Run, b: Run, named: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _check(a: Run, b: Run, any_judge: bool) -> Iterator[str]:
-    first, second = _hashes(a), _hashes(b)
+    first, second = a.result.receipt.hashes, b.result.receipt.hashes
     if first.get("items") != second.get("items"):
         old, new = ({r.item: (r.prompt, r.reference) for r in run.records} for run in (a, b))
         changed = [item for item in {**old, **new} if old.get(item) != new.get(item)]

@@ -14,6 +14,7 @@ from dokimi.core.files import read_bytes
 from dokimi.core.gate import Gate
 from dokimi.core.hashing import digest
 from dokimi.core.result import Run
+from dokimi.report.blocks import Block, Bullets, Paragraph
 from dokimi.report.folder import CONFIG, MAX_STORED_BYTES, evidence_keys, folder_of, read_result, read_run
 from dokimi.report.stored import SEAL, Seal, read_stored
 from dokimi.report.sweep import SUMMARY, read_summary
@@ -25,6 +26,24 @@ from dokimi.studies.summary import summarize
 
 Findings = dict[str, list[str]]
 """The mismatches that each check found."""
+MOST_SHOWN = 20
+_SOUND = {
+    "files": "the results and reports are as the run left them",
+    "figures": "the scores, comparisons and gate follow from cells.jsonl",
+    "evidence": "every stored file matches its digest",
+    "content": "the items, arms and judge on disk are those that were measured",
+    "summary": "the corrected results follow from the jobs' cells",
+}
+
+
+def describe(findings: Findings) -> Iterator[Block]:
+    for check, found in findings.items():
+        if found:
+            rest = [f"and {len(found) - MOST_SHOWN:,} more"] if len(found) > MOST_SHOWN else []
+            yield Paragraph(f"MISMATCH {check}:", "warning")
+            yield Bullets([*found[:MOST_SHOWN], *rest])
+        else:
+            yield Paragraph(f"ok {check}: {_SOUND[check]}")
 
 
 def verify(folder: Path, content: bool = True) -> Findings:
@@ -161,7 +180,7 @@ def _content(run: Run, config: dict[str, Any]) -> Iterator[str]:
     except BadInput as error:
         yield f"It can no longer be read: {error}"
         return
-    then = {source.role: source.sha256 for source in run.result.receipt.sources}
+    then = run.result.receipt.hashes
     for role in {**then, **now}:
         if then.get(role) != now.get(role):
             yield f"{role} {'is new' if role not in then else 'is gone' if role not in now else 'has changed'}."

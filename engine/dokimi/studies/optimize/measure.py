@@ -62,7 +62,7 @@ async def _by_manifest(session: Session, experiment: Json, versions: Sequence[Ve
         raise Halt(stop.cause, stop.detail)
     found = []
     for name, arm in run.result.arms.items():
-        if arm.mean is None or arm.missing * 10 > arm.cells:
+        if arm.mean is None or arm.has_holes:
             causes = ", ".join(arm.causes)
             raise Halt("incomplete", f"{arm.missing} of {arm.cells} cells have no grade ({causes}). Run again.")
         records = [record for record in run.records if record.arm == name]
