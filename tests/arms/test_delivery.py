@@ -20,7 +20,9 @@ def skill(name, description="Ports."):
 @pytest.mark.parametrize(("loads", "verdict"), [(0, "inconclusive"), (5, "inconclusive"), (50, "no_effect")])
 def test_a_tie_is_no_effect_only_if_the_content_was_seen(run, dokimi, provider, loads, verdict):
     world.write(dokimi, 100)
-    provider.script = caller(LOAD, when=lambda number: number < loads)
+    loader = caller(LOAD, when=lambda number: number < loads)
+    # Both arms know one answer, since a tie at zero is never "no effect".
+    provider.script = lambda request: world.port(99) if "service 99 " in text_of(request) else loader(request)
     (comparison,) = run("+arms.s=skill-agent:kiwi").result.comparisons
     assert (comparison.delta, comparison.verdict, comparison.reached_share) == (0, verdict, loads / 100)
     assert comparison.items_needed is None

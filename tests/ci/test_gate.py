@@ -75,7 +75,7 @@ def test_an_early_stop_does_not_decide_a_gate_that_is_still_open(here, dokimi, p
     for least, status in ((80, 0), (80.5, 1)):
         assert here(*words, f"gate.min_score={least}", "out=b", status=status).result["items"] == 200
 
-    provider.script = lambda request: "Some port."
+    provider.script = lambda request: world.port(world.asked(request) // 2 * 2)
     words = [*world.write(dokimi, 500), *provider.model("other"), "stop=sequential"]
     assert here(*words, "out=c").result["items"] < here(*words, "gate.margin=2", "out=d").result["items"]
 
