@@ -9,6 +9,7 @@ Everything but the installation happens in a network namespace with loopback alo
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,8 @@ class Race:
     provider: tuple[str, ...] = ()
     repeats: int = 1
     """The median is reported."""
+    browse: bool = False
+    """Also time Chromium on the report."""
 
 
 RACES = {
@@ -45,7 +48,7 @@ RACES = {
         provider=("--latency", "0.5", "--max-inflight", "48"),
     ),
     "10k": Race("10,000 questions, no latency, concurrency 64", 10_000, {"Dokimi": dokimi}),
-    "100k": Race("100,000 questions, no latency, concurrency 64", 100_000, {"Dokimi": dokimi}),
+    "100k": Race("100,000 questions, no latency, concurrency 64", 100_000, {"Dokimi": dokimi}, browse=True),
     "tasks": Race("Tasks with the oracle, four at a time", 0, {"Dokimi": dokimi_tasks, "Harbor": harbor}, 4),
 }
 LONG_SECONDS = 15
@@ -92,7 +95,17 @@ def lap(options: argparse.Namespace, race: Race, contestant: Contestant, content
             note = "stopped unfinished"
         elif served < 4 * race.questions or (not race.questions and status):
             note = f"unfinished, exit {os.waitstatus_to_exitcode(status)}"
+        elif race.browse and shutil.which("chromium"):
+            note += _browse(Path(scratch, "out/report.html"))
         return Lap(seconds, usage.ru_maxrss / 1024, served, counts.get("rate_limited", 0), note)
+
+
+def _browse(page: Path) -> str:
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={page.parent}/browser"]
+    started = time.perf_counter()
+    subprocess.run(["chromium", *flags, f"--screenshot={page}.png", page.as_uri()], check=True, capture_output=True)
+    seconds, megabytes = time.perf_counter() - started, page.stat().st_size / 1e6
+    return f"; Chromium starts and draws the {megabytes:.1f} MB report in {seconds:.1f} s"
 
 
 def _outcome(folder: Path, content: Path) -> str:
@@ -111,7 +124,7 @@ def _outcome(folder: Path, content: Path) -> str:
 
 def run(options: argparse.Namespace, race: Race) -> None:
     print(f"\n### {race.title}\n")
-    print("| Tool | Seconds | Times Dokimi's | Peak MB | Served | Refused | Note |\n|---|--:|--:|--:|--:|--:|---|")
+    print("| Tool | Seconds | Times Dokimi's | Peak MiB | Served | Refused | Note |\n|---|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
         content = Path(scratch) if race.questions else options.tasks.resolve()
         if race.questions:
@@ -138,7 +151,7 @@ def main() -> None:
     parser.add_argument("--tasks", type=Path, help="a folder of Harbor tasks, for the job `tasks`")
     parser.add_argument("--peers", type=Path, default=Path(tempfile.gettempdir(), "dokimi-peers"))
     parser.add_argument("--python", default="3.12", help="the peers' Python")
-    parser.add_argument("--timeout", type=float, default=300, help="seconds after which a run is stopped")
+    parser.add_argument("--timeout", type=float, default=400, help="seconds after which a run is stopped")
     parser.add_argument("--alone", action="store_true", help="time Dokimi without the peers")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
