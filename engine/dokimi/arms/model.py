@@ -1,6 +1,7 @@
 """Another model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from dokimi.core import registry
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Model
-from dokimi.core.errors import BadInput
+from dokimi.core.errors import BadInput, UnknownName
 
 
 class ModelArm(Arm):
@@ -27,12 +28,9 @@ class ModelArm(Arm):
         text = data.get("model") if isinstance(data, Mapping) else None
         if not isinstance(text, str) or registry.normal(text.partition(":")[0]) in registry.kinds(Model.group):
             return data
-        try:
+        with suppress(UnknownName):
             if info.context and info.context.preset(Model.group, text):
                 return data
-        except BadInput as error:
-            if not str(error).startswith(f"no {Model.group} "):
-                raise
         return {**data, "model": None, "name": text}
 
     @model_validator(mode="after")

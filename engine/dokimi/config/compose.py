@@ -28,7 +28,7 @@ from dokimi.content.products import Listing, read_products
 from dokimi.content.subject import is_descriptor
 from dokimi.core import registry
 from dokimi.core.chat import Json
-from dokimi.core.errors import BadInput, unknown
+from dokimi.core.errors import BadInput, UnknownName, unknown
 from dokimi.core.node import Located, expand_home, locate
 from dokimi.core.plugin import base_of
 
@@ -242,7 +242,7 @@ class Composer:
             kind = re.split("[:+]", name.removeprefix("plugin:"))[0].strip()
             choices = {*self.repository.get_group_options(group), *registry.spellings(group)}
             if choices and registry.normal(kind) not in registry.kinds(group):
-                raise BadInput(unknown(group, kind, choices))
+                raise UnknownName(unknown(group, kind, choices))
             return None
         layers = Layers(self._expand)
         try:

@@ -21,6 +21,10 @@ class BadInput(DokimiError):
         return ": ".join(str(part) for part in self.args if part)
 
 
+class UnknownName(BadInput):
+    """A name that is neither a preset nor a kind of its group."""
+
+
 class Failure(DokimiError):
     """The instrument failed, so this cell is missing: never a zero, never a pass.
 
