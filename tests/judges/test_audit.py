@@ -24,6 +24,9 @@ def test_a_sound_judge_passes_and_nothing_is_paid_twice(cli, provider):
     (cli.folder / "kiwi/SKILL.md").unlink()
     provider.requests.clear()
     assert "second judge judge-strict 60 " in cli("audit", "run", *provider.judge("judge-strict"), "--plan")
+    plan = json.loads(cli("audit", "run", *provider.judge("judge-strict"), "--plan", "--json"))
+    calls = {row["role"]: row["calls"] for row in plan["jobs"][0]["usage"]}
+    assert calls["second judge"] == 60 and plan["calls"] == sum(calls.values())
     assert not provider.requests
     assert "cut short (budget)" in cli("audit", "run", *provider.judge("judge-strict"), "budget.calls=25", status=3)
     assert len(provider.requests) <= 25

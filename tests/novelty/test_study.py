@@ -75,6 +75,9 @@ def test_the_planted_classes_are_recovered_and_the_short_version_is_no_worse(nov
     before = tree()
     novelty("kiwi", "--plan", "--choose=lean", "budget.calls=5")
     assert "more than budget.calls=5" in capsys.readouterr().out
+    novelty("kiwi", "--plan", "--json", "judge=sonnet", judge=False)
+    [job] = json.loads(capsys.readouterr().out)["jobs"]
+    assert job["usage"][0]["role"] == "extracting" and job["calls"] == sum(row["calls"] for row in job["usage"])
     assert not provider.requests
     found = novelty("kiwi")
     assert list(found["atoms"].values()) == PLANTED

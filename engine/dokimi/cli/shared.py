@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from dokimi.core.errors import BadInput
-
 
 def add_plan(parser: _ActionsContainer) -> None:
     parser.add_argument("--plan", action="store_true", help="print the calls and their cost, and stop")
@@ -30,11 +28,9 @@ def add_steps(parser: ArgumentParser, steps: Mapping[str, str]) -> dict[str, Arg
 @contextmanager
 def json_output(args: Namespace) -> Iterator[Callable[[Path], None]]:
     """Yields what to call with a result's file. With --json it alone is printed, and the rest goes to stderr."""
-    if not args.json:
+    if not args.json or args.plan:  # A plan leaves no file, and prints its own JSON.
         yield lambda file: None
         return
-    if args.plan:
-        raise BadInput("--json", "this verb's plan has no JSON form. Leave out --json or --plan.")
     files: list[Path] = []
     with redirect_stdout(sys.stderr):
         yield files.append

@@ -56,20 +56,23 @@ def main(args: Namespace) -> int:
         left(folder / ("corrected.json" if args.scores else "audit.json"))
         if args.scores:
             return _correct(run, args.scores, args.out_of, folder)
-        return _test_judge(run, source, audit, args.plan)
+        return _test_judge(run, source, audit, args)
 
 
-def _test_judge(run: "Run", source: Path, audit: "Audit", only_plan: bool) -> int:
+def _test_judge(run: "Run", source: Path, audit: "Audit", args: Namespace) -> int:
     import asyncio
 
     from dokimi.cli import screen
-    from dokimi.report import numbers
+    from dokimi.report import numbers, plan_json
     from dokimi.report.plan import cost
     from dokimi.studies.audit.study import plan_checks, price, run_audit
 
     checks = plan_checks(run, source, audit)
+    if args.plan and args.json:
+        print(plan_json.dumps_study(price(checks), [outline for check in checks for outline in check.plan.outlines]))
+        return 0
     screen.show(cost(price(checks)))
-    if only_plan:
+    if args.plan:
         return 0
     with screen.progress() as progress:
         findings = asyncio.run(run_audit(run, audit, checks, progress))

@@ -45,6 +45,7 @@ def _study(args: Namespace, left: Callable[[Path], None]) -> int:
 
     from dokimi.cli import screen
     from dokimi.config.sources import shown
+    from dokimi.report import plan_json
     from dokimi.report.plan import price
     from dokimi.studies.novelty import request, view
     from dokimi.studies.novelty.artifact import read_artifact
@@ -56,6 +57,9 @@ def _study(args: Namespace, left: Callable[[Path], None]) -> int:
     study = Study(experiment, artifact, stage, args.budgets, args.choose, request.rivals(args.catalog, artifact))
     if args.plan:
         forecast, outlines = study.forecast()
+        if args.json:
+            print(plan_json.dumps_study(forecast, outlines))
+            return 0
         guess = " It assumes one atom for each span, and that no extraction is stored." * study.extracts
         screen.show(price(forecast, experiment.budget, outlines, f"A rough guess, less what the store holds.{guess}"))
         return 0
