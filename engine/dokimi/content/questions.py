@@ -67,9 +67,11 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     """One mapping for each question. Nothing after this depends on the file's layout."""
     document = _document(path)
     records = _unwrap(_spelled(document, path), path) if isinstance(document, dict) else document
-    if not isinstance(records, list) or not records:
-        problem = f"there is no list of questions in this file, or it is empty. Write {EXAMPLE}"
-        raise NoQuestions(path, problem, understood=records == [])
+    if not isinstance(records, list):
+        raise NoQuestions(path, f"there is no list of questions in this file. Write {EXAMPLE}", understood=False)
+    if not records:
+        problem = "the list of questions is empty. Add some, each with an id, a question and its expected_answer."
+        raise NoQuestions(path, problem, understood=True)
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise BadInput(path, f"question {number}", 'this is not an object. Write {"id": ..., "question": ...}.')
