@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from jsonschema import Draft202012Validator
 
+from dokimi.config import compose
 from dokimi.config.sources import SHIPPED
 from support import world
 from support.provider import refusal, text_of
@@ -80,6 +81,11 @@ def test_a_fault_in_every_job_is_one_message(here, sweep, provider, word, messag
     done = here(*sweep("lift1,lift2"), word, status=2)
     assert done.text.count("error:") == 1 and message in done.text
     assert not provider.requests and not done.out.exists()
+
+
+def test_a_missing_launcher_names_its_extra(here, sweep, monkeypatch):
+    monkeypatch.setitem(compose._LAUNCHERS, "absent", "joblib")
+    assert "`joblib` extra" in here(*sweep("lift1,lift2"), "hydra/launcher=absent", status=2).text
 
 
 def test_a_manifest_lists_the_sweep_over_its_inline_model(here, dokimi, provider):

@@ -28,11 +28,13 @@ from dokimi.content.products import Listing, read_products
 from dokimi.content.subject import is_descriptor
 from dokimi.core import registry
 from dokimi.core.chat import Json
-from dokimi.core.errors import BadInput, UnknownName, unknown
+from dokimi.core.errors import BadInput, UnknownName, install, unknown
 from dokimi.core.node import Located, expand_home, locate
 from dokimi.core.plugin import base_of
 
 GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate", "executor")
+_LAUNCHERS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
+"""The extra that brings each launcher."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,8 @@ class Composer:
             if group.removeprefix("experiment/") in GROUPS and group not in GROUPS:
                 choice = f"{group.removeprefix('experiment/')}: {name}"
                 problem = f"defaults: write `- override /{choice}`, or `{choice}` outside the defaults list."
+            elif group == "hydra/launcher" and name in _LAUNCHERS:
+                problem = f"the launcher {name} is not installed. {install(_LAUNCHERS[name])}."
             raise BadInput(self.invocation.manifest, problem) from error
         except HydraException as error:
             raise BadInput(self.invocation.manifest, " ".join(str(error).split())) from error

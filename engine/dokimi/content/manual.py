@@ -12,12 +12,12 @@ from typing import Any
 from dokimi.content.frontmatter import parse_page
 from dokimi.content.inline import text_of
 from dokimi.content.keys import refuse_key
-from dokimi.core.errors import BadInput, some
+from dokimi.core.errors import BadInput, install, some
 from dokimi.core.files import File, artifact_paths, read_files
 
 TEXT = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt")
 CONVERTED = (".html", ".htm", ".pdf", ".docx", ".pptx", ".xlsx")
-NO_DOCLING = "HTML, PDF and Office files are read by Docling. Install Dokimi with its `docling` extra"
+NO_DOCLING = f"HTML, PDF and Office files are read by Docling. {install('docling')}"
 
 
 @dataclass(frozen=True, slots=True)

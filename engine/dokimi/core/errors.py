@@ -81,6 +81,11 @@ def unknown(noun: str, name: object, choices: Iterable[str]) -> str:
     return f'no {noun} "{name}".{hint} Choices: {", ".join(options) or "none"}'
 
 
+def install(extra: str) -> str:
+    """The fix for a missing extra."""
+    return f"Install Dokimi with its `{extra}` extra ('.[{extra}]' in its folder)"
+
+
 def some(names: Iterable[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = list(names)

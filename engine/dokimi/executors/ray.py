@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from dokimi.core.contracts import Harness
-from dokimi.core.errors import BadInput
+from dokimi.core.errors import BadInput, install
 from dokimi.core.executor import Executor, Machines
 from dokimi.core.plugin import Outline
 
@@ -49,7 +49,7 @@ class Ray(Executor):
 
     def check(self, harness: Harness) -> None:
         if find_spec("ray") is None:
-            raise BadInput("executor", "Ray is not installed. Install Dokimi with its extra: dokimi-engine[ray].")
+            raise BadInput("executor", f"Ray is not installed. {install('ray')}.")
         if not harness.portable:
             raise BadInput("executor", f"the harness {harness.label} needs this machine's disk. Use executor=local.")
 

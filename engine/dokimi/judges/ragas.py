@@ -12,7 +12,7 @@ from pydantic import Field
 
 from dokimi.core.cell import Cell
 from dokimi.core.contracts import Estimate, Judge, Model
-from dokimi.core.errors import BadInput, Failure, Halt
+from dokimi.core.errors import BadInput, Failure, Halt, install
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
 from dokimi.core.record import Attempt, Grade, Record
@@ -26,7 +26,7 @@ from dokimi.judges.rubric import Rubric
 
 Metric = Literal["factual_correctness", "answer_accuracy"]
 CALLS = {"factual_correctness": 4, "answer_accuracy": 2}
-INSTALL = "Install Dokimi with its extra: pip install '.[ragas]' in its folder."
+INSTALL = f"{install('ragas')}."
 
 
 class Ragas(ModelJudge):
