@@ -283,7 +283,7 @@ def flags(parser):
 
 def test_flags_in_running_text_exist():
     known = {flag for verb in verbs() for flag in flags(parser_for(verb))} | {"--agent-kwarg", "--output-format"}
-    pages = (page for page in manual.PAGES if page.name != "migrating.md")
+    pages = (page for page in manual.PAGES if page.name not in ("migrating.md", "benchmarks.md"))  # Other programs.
     named = {found[0] for page in pages for span in manual.spans(page) if (found := re.match(r"--[\w-]+", span))}
     assert named and not named - known
 
