@@ -22,8 +22,9 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     if experiment.description:
         yield Paragraph(experiment.description, "muted")
     suite, stats = experiment.suite, experiment.stats
+    sizes = map(numbers.counted, (len(plan.items), len(plan.arms), experiment.trials), ("item", "arm", "trial"))
     rows = [
-        f"Suite: {suite.label}, {len(plan.items):,} items x {len(plan.arms)} arms x {experiment.trials} trials",
+        f"Suite: {suite.label}, {' x '.join(sizes)}",
         *_notes(plan.suite_outlines),
         f"Judge: {plan.judge.label}",
         *_notes(plan.judge_outlines),
