@@ -37,13 +37,19 @@ def test_retry_after_is_honoured_up_to_a_cap(asked, waited):
     assert waited <= run(Simulated(first(too_fast(asked))))[1] < waited + 1
 
 
-@pytest.mark.parametrize(("served", "wait", "bound"), [(0, 1, 12), (0, None, 90), (0, 3600, 190), (20, 1, 130)])
+@pytest.mark.parametrize(("served", "wait", "bound"), [(0, 1, 70), (0, None, 90), (0, 3600, 190), (20, 1, 130)])
 def test_endless_rate_limits_end(served, wait, bound):
     model = Simulated(lambda: too_fast(wait) if len(model.order) >= served else None)
     ends, seconds = run(model, 1000)
     assert ends["rate_limit"] == 1000 - served
     assert seconds < bound
     assert model.counts["refused"] < 250
+
+
+@pytest.mark.parametrize("wait", [None, 1, 60])
+def test_a_minute_that_was_used_up_before_the_run_is_waited_out(wait):
+    model = Simulated(lambda: too_fast(wait) if now() < 60 else None)
+    assert run(model, 100)[0] == {"ok": 100}
 
 
 def test_a_provider_that_never_answered_halts_and_one_that_did_only_fails():

@@ -9,8 +9,8 @@ PROBE_AFTER = 64
 LONGEST_PAUSE = 15.0
 PATIENCE = 120.0
 """Seconds of nothing but refusals that mean more than a per-minute limit."""
-FIRST_PAUSES = 10
-"""The same, as a count of pauses, for a provider that has served nothing yet."""
+FIRST_PATIENCE = 65.0
+"""The same for a provider that has served nothing yet: an earlier run may have used up this minute."""
 
 
 class Limiter:
@@ -67,4 +67,4 @@ class Limiter:
             self._step = self._until_step = 1
 
     def is_hopeless(self, now: float) -> bool:
-        return now - self._refused_since > PATIENCE or (not self.served and self._pauses >= FIRST_PAUSES)
+        return now - self._refused_since > (PATIENCE if self.served else FIRST_PATIENCE)
