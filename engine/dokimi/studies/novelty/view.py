@@ -26,6 +26,8 @@ from dokimi.suites.atoms import Atoms
 
 FORMAT = 1
 MOST_TERMS = 12
+STOCK_VERBS = ("add", "call", "get", "make", "need", "pass", "run", "set", "use")
+"""Instructions on any subject share them, so they would crowd out the terms that tell."""
 ADVICE = {
     "degraded": "Right without the text, wrong with it. Check the text.",
     "added": "Wrong without the text, right with it. Keep it.",
@@ -50,7 +52,8 @@ def findings(outcome: Outcome) -> Iterator[Block]:
         result = outcome.probes.result
         yield verdicts.finding(result.comparisons[0], result)
         ties = set(diagnose(result, outcome.records))  # They are a fault in a question set, and a finding here.
-        problems = [result.stopped.detail] if result.stopped else []
+        lost = {record.missing.cause: record.missing.detail for record in outcome.records if record.missing}
+        problems = [result.stopped.detail] if result.stopped else list(lost.values())
         problems += [warning for warning in result.warnings if warning not in ties]
         problems += [
             f"Answers of {name} that were graded as they stood: {numbers.tally(arm.outcomes)}."
@@ -96,9 +99,17 @@ def shortening(outcome: Outcome) -> Iterator[Block]:
 def attribution(evidence: Evidence) -> list[Table]:
     """By topic, which is the nearest heading, and by the terms that several atoms share."""
     from bm25s.stopwords import STOPWORDS_EN_PLUS
+    from Stemmer import Stemmer
+
+    def words(atom: Atom) -> set[str]:
+        return set(re.findall(r"[^\W\d]\w{2,}", atom.statement.casefold())) - set(STOPWORDS_EN_PLUS)
+
+    stem = Stemmer("english").stemWord
+    forms = sorted({word for atom in evidence.atoms for word in words(atom)}, key=lambda word: (-len(word), word))
+    shortest = {stem(word): word for word in forms}
 
     def terms(atom: Atom) -> set[str]:
-        return set(re.findall(r"[^\W\d]\w{2,}", atom.statement.casefold())) - set(STOPWORDS_EN_PLUS)
+        return {shortest[root] for root in map(stem, words(atom)) if root not in STOCK_VERBS}
 
     topics = _tally(evidence, lambda atom: [atom.topic or "(no heading)"])
     shared = {term: n for term, n in _tally(evidence, terms).items() if 1 < n.total() <= len(evidence.atoms) / 2}
