@@ -35,7 +35,7 @@ def install(peers: Path, python: str) -> None:
     """Into scratch folders, unless they are there. `python` is 3.12 or later."""
     node = str(peers / "node")
     steps = {
-        "node": [["micromamba", "create", "-qy", "-p", node, "-c", "conda-forge", "nodejs>=22", "docker-compose"]],
+        "node": [["micromamba", "create", "-qy", "-p", node, "-c", "conda-forge", "nodejs>=26", "docker-compose"]],
         "promptfoo": [["micromamba", "run", "-p", node, "npm", "install", "--prefix", "promptfoo", PROMPTFOO]],
     }
     for name, packages in PYTHON_PEERS.items():

@@ -150,7 +150,7 @@ def main() -> None:
     add_provider(parser)
     parser.add_argument("--tasks", type=Path, help="a folder of Harbor tasks, for the job `tasks`")
     parser.add_argument("--peers", type=Path, default=Path(tempfile.gettempdir(), "dokimi-peers"))
-    parser.add_argument("--python", default="3.12", help="the peers' Python")
+    parser.add_argument("--python", default="3.14", help="the peers' Python")
     parser.add_argument("--timeout", type=float, default=400, help="seconds after which a run is stopped")
     parser.add_argument("--alone", action="store_true", help="time Dokimi without the peers")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)

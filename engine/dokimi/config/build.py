@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticCustomError
@@ -19,8 +19,6 @@ from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput
 from dokimi.core.experiment import Experiment
 from dokimi.core.files import MANIFEST_NAME, RUN_FILES
-
-N = TypeVar("N", bound=BaseModel)
 
 
 def load(words: Iterable[str | Path]) -> Experiment:
@@ -68,7 +66,7 @@ def _model_chosen(composer: Composer, layers: Layers) -> bool:
     return shown(manifest) in origins and not changed
 
 
-def validate(cls: type[N], data: Json, composer: Composer, layers: Layers) -> N:
+def validate[N: BaseModel](cls: type[N], data: Json, composer: Composer, layers: Layers) -> N:
     """Check composed data against a node's schema, and build it. The first fault is the one message."""
     try:
         composer.check(cls, data)

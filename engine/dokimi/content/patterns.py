@@ -17,7 +17,7 @@ REGEX_SECONDS = 1.0
 
 
 @cache
-def compile_pattern(pattern: str) -> "regex.Pattern[str]":
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
     """The pattern, blind to letter case."""
     import regex
 

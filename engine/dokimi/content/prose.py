@@ -81,7 +81,7 @@ def read_prose(text: str) -> Prose:
 
 
 @cache
-def block_parser() -> "MarkdownIt":
+def block_parser() -> MarkdownIt:
     """Blocks alone, since parsing inline text and table cells would take most of the time."""
     from markdown_it import MarkdownIt
 

@@ -1,13 +1,12 @@
 """Users' files of a fixed form, held against a pydantic model, with one form of message for the first fault."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from dokimi.core.errors import BadInput, unknown
 from dokimi.core.node import Node
 
-M = TypeVar("M", bound=BaseModel)
 Text = Annotated[str, Field(pattern=r"\S")]
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _PROBLEMS = {
@@ -31,7 +30,7 @@ class Part(Node):
         return {key: value for key, value in data.items() if value is not None}
 
 
-def parse(shape: type[M], data: object, where: object, hint: str = "") -> M:
+def parse[M: BaseModel](shape: type[M], data: object, where: object, hint: str = "") -> M:
     """A validator's `ValueError` is shown as it is. Any other problem is followed by the `hint`."""
     try:
         return shape.model_validate(data)

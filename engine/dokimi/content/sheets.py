@@ -121,7 +121,7 @@ def _record(columns: Sequence[str], row: Sequence[str], *where: object) -> dict[
 def _json(cell: str) -> Any:
     try:
         return json.loads(cell, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Asker(Protocol):
-    async def ask(self, model: "Model", request: Request) -> Reply:
+    async def ask(self, model: Model, request: Request) -> Reply:
         """Call a model, within the budget and the provider's limit, with retries. Raises `Failure` or `Halt`."""
 
 
@@ -32,7 +32,7 @@ class Cell(Asker, Protocol):
     def check(self) -> None:
         """Raise `Halt` if no more may be spent, before and during work that is charged afterwards."""
 
-    async def once(self, identity: object, make: Callable[["Cell"], Awaitable[Any]]) -> Any:
+    async def once(self, identity: object, make: Callable[[Cell], Awaitable[Any]]) -> Any:
         """One paid step of a grade, as JSON. It is stored at once, so it outlives a later step's failure.
 
         `identity` is JSON for all that determines it beyond the item and the attempts. `make` asks its own cell.

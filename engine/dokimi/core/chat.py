@@ -32,7 +32,7 @@ class Usage:
     served: tuple[str, ...] = ()
     """The models that the provider says answered."""
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.calls + other.calls,
             None if self.input is None or other.input is None else self.input + other.input,

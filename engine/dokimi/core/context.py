@@ -44,8 +44,8 @@ class Skill:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    model: "Model"
-    harness: "Harness"
+    model: Model
+    harness: Harness
     product: Product | None = None
     withheld: tuple[Path, ...] = ()
     """Paths that no arm may deliver, because they hold the answer key or results."""

@@ -85,7 +85,7 @@ class Arm(Plugin):
         """What depends on the item, such as retrieval. Raises `Failure` if the arm cannot be delivered."""
         return context
 
-    def bind(self, name: str, arms: Mapping[str, "Arm"]) -> "Arm":
+    def bind(self, name: str, arms: Mapping[str, Arm]) -> Arm:
         """This arm, once it knows the experiment's other arms."""
         return self
 
@@ -93,7 +93,7 @@ class Arm(Plugin):
         """The arms that are also compared against this one."""
         return ()
 
-    def factors(self) -> Sequence["Arm"]:
+    def factors(self) -> Sequence[Arm]:
         """The changes that this arm makes. Where two arms' factors add up to a third's, they get an interaction."""
         return (self,)
 
@@ -224,7 +224,7 @@ class Suite(Plugin):
     def default_judge(self, items: Sequence[Item]) -> str:
         """The kind of judge to use where the manifest names none."""
 
-    def for_product(self, product: Product | None) -> "Suite":
+    def for_product(self, product: Product | None) -> Suite:
         """This suite, once it knows the experiment's product."""
         return self
 

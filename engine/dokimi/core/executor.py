@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
 
 from dokimi.core.cell import Cell
 from dokimi.core.context import Context
@@ -16,8 +15,6 @@ from dokimi.core.plugin import Plugin
 from dokimi.core.record import Attempt, Grade
 from dokimi.core.resources import shared
 
-T = TypeVar("T")
-
 
 class Machines:
     """This process. A subclass takes each step elsewhere, and raises `Lost` if that place goes away."""
@@ -25,7 +22,7 @@ class Machines:
     count = 1
     """A limit on cells at once, such as a sandbox's, holds for each machine."""
 
-    async def each(self, work: Callable[[], Awaitable[T]]) -> list[T]:
+    async def each[T](self, work: Callable[[], Awaitable[T]]) -> list[T]:
         """Do this once on every machine."""
         return [await work()]
 

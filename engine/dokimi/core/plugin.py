@@ -82,7 +82,7 @@ class Plugin(Node):
         }
         return [self.kind, self.revision, _foreign_code(cls), settings]
 
-    def parts(self) -> Iterator["Plugin"]:
+    def parts(self) -> Iterator[Plugin]:
         """This plugin, and all that are nested in it."""
         yield self
         for value in leaves(self):
@@ -185,5 +185,5 @@ def _foreign_code(cls: type) -> str | None:
         return None
     try:
         return digest(inspect.getsource(inspect.getmodule(cls) or cls))
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return None

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class _Pool:
@@ -55,7 +53,7 @@ async def resources() -> AsyncIterator[None]:
         _pool.reset(token)
 
 
-async def shared(key: Hashable, factory: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+async def shared[T](key: Hashable, factory: Callable[[], AbstractAsyncContextManager[T]]) -> T:
     """The run's one value for `key`. If opening fails, those who waited get the error and the next call tries again."""
     pool = _pool.get()
     if key not in pool.values:

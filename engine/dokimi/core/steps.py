@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from dokimi.core.errors import Halt
 
-T = TypeVar("T")
 
-
-async def every(steps: Iterable[Awaitable[T]]) -> list[T]:
+async def every[T](steps: Iterable[Awaitable[T]]) -> list[T]:
     """Run the steps at once. One that fails is raised only after the others, which are paid for, have been stored."""
     results: list[Any] = await asyncio.gather(*steps, return_exceptions=True)
     if errors := [result for result in results if isinstance(result, BaseException)]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -23,20 +22,17 @@ class Shape(BaseModel):
     )
 
 
-S = TypeVar("S", bound=Shape)
-
-
 @cache
 def schema_of(shape: type[Shape]) -> Json:
     return shape.model_json_schema()
 
 
-def parse(shape: type[S], text: str) -> S:
+def parse[S: Shape](shape: type[S], text: str) -> S:
     """Read the JSON object in a reply, which models like to wrap in a code fence or a sentence."""
     return shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
 
 
-async def ask_for(shape: type[S], asker: Asker, model: Model, messages: Sequence[Json], cause: str) -> S:
+async def ask_for[S: Shape](shape: type[S], asker: Asker, model: Model, messages: Sequence[Json], cause: str) -> S:
     """Raises `Failure(cause)`, with the raw reply, where none of a few tries can be read."""
     request = Request(messages, schema=schema_of(shape))
     for _ in range(TRIES):
@@ -50,7 +46,7 @@ async def ask_for(shape: type[S], asker: Asker, model: Model, messages: Sequence
     raise Failure(cause, f"{model.label} gave no usable reply ({problem}{state}): {reply.text[:KEPT_CHARACTERS]!r}")
 
 
-async def ask_once(
+async def ask_once[S: Shape](
     remember: Remember, identity: object, shape: type[S], model: Model, messages: Sequence[Json], cause: str
 ) -> S:
     """`ask_for`, as a step that is paid for once. `remember` is a session's, or a cell's `once`."""

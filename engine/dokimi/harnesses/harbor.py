@@ -32,7 +32,7 @@ from dokimi.suites.staging.stage import TaskStage
 
 KEY = "DOKIMI_MODEL_KEY"
 PROMPT_TOKENS = 5000
-_INSTALL = "Install it (uv tool install --python 3.12 harbor), or set harness.program to its path."
+_INSTALL = "Install it (uv tool install --python 3.14 harbor), or set harness.program to its path."
 
 
 class Harbor(Harness):

@@ -7,7 +7,7 @@ from pydantic import Field, create_model
 
 from dokimi.core.item import Item
 from dokimi.core.record import Grade
-from dokimi.core.structured import S, Shape
+from dokimi.core.structured import Shape
 
 RUBRIC = """\
 Assess one answer to a technical question.
@@ -47,7 +47,7 @@ class Finding(Shape):
 
 
 @cache
-def with_findings(shape: type[S], assertions: int) -> type[S]:
+def with_findings[S: Shape](shape: type[S], assertions: int) -> type[S]:
     """The shape, with exactly one finding for each assertion."""
     findings = (list[Finding], Field(min_length=assertions, max_length=assertions))
     return create_model(shape.__name__, __base__=shape, assertions=findings)

@@ -12,7 +12,7 @@ from dokimi.core.contracts import Estimate, Judge, Model
 from dokimi.core.hashing import digest
 from dokimi.core.item import Item
 from dokimi.core.plugin import Outline
-from dokimi.core.structured import S, ask_for, schema_of
+from dokimi.core.structured import Shape, ask_for, schema_of
 from dokimi.judges._marks import RUBRIC, marks_for
 
 UNREADABLE = "unreadable_grade"
@@ -76,5 +76,5 @@ class ModelJudge(Judge):
         read = sum(count_tokens(message["content"]) for message in brief(self.instructions, item))
         return Estimate(self.model, read + answers * ANSWER_TOKENS, GRADE_TOKENS + 40 * len(item.key.assertions))
 
-    async def ask(self, shape: type[S], cell: Cell, messages: Sequence[Json]) -> S:
+    async def ask[S: Shape](self, shape: type[S], cell: Cell, messages: Sequence[Json]) -> S:
         return await ask_for(shape, cell, self.model, messages, UNREADABLE)

@@ -34,7 +34,7 @@ def _tally(entries: Sequence[Entry]) -> str:
     return ", ".join(f"{counts[status]:,} {status}" for status in ("ok", "skipped", "error") if counts[status])
 
 
-def describe_coverage(coverage: "Coverage") -> Iterator[Block]:
+def describe_coverage(coverage: Coverage) -> Iterator[Block]:
     rows = [
         [row.product, *("?" if count is None else f"{count:,}" for count in (row.questions, row.tasks)), row.status]
         for row in coverage.rows
@@ -50,13 +50,13 @@ def describe_coverage(coverage: "Coverage") -> Iterator[Block]:
     yield from cautions(coverage.problems, "Problems") or [Paragraph("No problems were found.")]
 
 
-def describe_validation(findings: Sequence["Finding"]) -> Grid:
+def describe_validation(findings: Sequence[Finding]) -> Grid:
     counts = Counter[tuple[str, str]]((finding.kind, finding.status) for finding in findings)
     statuses = ("ok", "unknown", "warning", "error")
     rows = [[kind, *(f"{counts[kind, one]:,}" for one in statuses)] for kind in sorted({k for k, _ in counts})]
     return Grid(["Checked", *statuses], rows, (1, 2, 3, 4))
 
 
-def faults(findings: Sequence["Finding"]) -> list[str]:
+def faults(findings: Sequence[Finding]) -> list[str]:
     """Lines that start with their place, as a compiler's do."""
     return [f"{f.place}: {f.status}: {f.kind}: {f.detail}" for f in findings if f.status in ("warning", "error")]

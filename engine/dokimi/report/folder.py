@@ -124,7 +124,7 @@ def read_run(folder: Path) -> Run:
 def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = yaml.safe_load(read_text(folder / CONFIG))
-    except (yaml.YAMLError, ValueError, LookupError, RecursionError):
+    except yaml.YAMLError, ValueError, LookupError, RecursionError:
         config = None
     if not isinstance(config, dict):
         raise damaged(folder / CONFIG, "not a YAML mapping")

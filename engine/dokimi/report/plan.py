@@ -22,7 +22,8 @@ def describe(plan: Plan, forecast: Forecast) -> Iterator[Block]:
     if experiment.description:
         yield Paragraph(experiment.description, "muted")
     suite, stats = experiment.suite, experiment.stats
-    sizes = map(numbers.counted, (len(plan.items), len(plan.arms), experiment.trials), ("item", "arm", "trial"))
+    counts = {"item": len(plan.items), "arm": len(plan.arms), "trial": experiment.trials}
+    sizes = (numbers.counted(count, noun) for noun, count in counts.items())
     rows = [
         f"Suite: {suite.label}, {' x '.join(sizes)}",
         *_notes(plan.suite_outlines),

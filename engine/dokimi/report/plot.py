@@ -20,7 +20,7 @@ class Scale:
     ticks: list[float]
 
     @classmethod
-    def of(cls, plot: Plot) -> "Scale":
+    def of(cls, plot: Plot) -> Scale:
         values = [plot.margin, -plot.margin]
         for _, comparison in plot.rows:
             values += [*(comparison.ci or ()), comparison.delta or 0]

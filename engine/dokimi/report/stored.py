@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
 from uuid import uuid4
 
 import orjson
@@ -17,7 +16,6 @@ from dokimi.core.result import Part
 SEAL = "seal.json"
 NOTHING_LOST = "What was stored is safe. Mend that, and run the command again."
 RESTORE = "Restore the file, or run the experiment again."
-P = TypeVar("P", bound=Part)
 
 
 class Seal(Part):
@@ -69,7 +67,7 @@ def damaged(path: Path, problem: object, place: str = "", fix: str = RESTORE) ->
     return BadInput(path, place, f"the file is damaged ({problem}). {fix}")
 
 
-def read_stored(
+def read_stored[P: Part](
     path: Path,
     cls: type[P],
     newest: int,

@@ -94,7 +94,7 @@ class Scores:
         for each in cells:
             for name, rows in each.reached.items():
                 reached[name] |= rows
-        seen = (float(planned[list(rows)].sum() / max(1, planned.sum())) for rows in reached.values())
+        seen = (float(planned[list(rows)].sum() / max(1, int(planned.sum()))) for rows in reached.values())
         return Contrast(
             differences=ours - theirs,
             fillings=(lowest[planned], highest[planned]) if lost.any() else None,

@@ -158,7 +158,7 @@ class Calls:
         try:
             await admitted
             self._raise_if_halted()
-        except (Halt, asyncio.CancelledError):
+        except Halt, asyncio.CancelledError:
             if admitted.done() and not admitted.cancelled() and admitted.result():
                 self._leave(lane, usd)
             raise

@@ -58,7 +58,7 @@ class Docker(Sandbox):
             yield container
 
 
-async def _engine() -> "Engine":
+async def _engine() -> Engine:
     from dokimi.sandboxes.containers.engine import connect
 
     return await shared("docker", connect)

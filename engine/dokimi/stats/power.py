@@ -26,12 +26,12 @@ class Noise:
     cluster_size: float = 1.0
 
     @classmethod
-    def assumed(cls, sd: float, step: float = 0.0, cluster_size: float = 1.0) -> "Noise":
+    def assumed(cls, sd: float, step: float = 0.0, cluster_size: float = 1.0) -> Noise:
         """Half of the variance is trial noise, and the items of a cluster share the other half."""
         return cls(sd**2 / 2 * cluster_size, sd**2 / 2, step, cluster_size)
 
     @classmethod
-    def measured(cls, values: Floats, clusters: Ints | None, step: float) -> "Noise":
+    def measured(cls, values: Floats, clusters: Ints | None, step: float) -> Noise:
         """From a row per item and a column per trial, with NaN for gaps. With no repeats, half is taken as trial noise.
 
         One more unit has the assumed spread, so that a few tied items do not promise to detect anything at all.

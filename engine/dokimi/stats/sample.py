@@ -22,7 +22,7 @@ class Sample:
     sizes: Floats
 
     @classmethod
-    def of(cls, values: Floats, clusters: Ints | None = None) -> "Sample":
+    def of(cls, values: Floats, clusters: Ints | None = None) -> Sample:
         """`clusters` numbers each item's cluster from 0. An item whose value is NaN is left out."""
         known = ~np.isnan(values)
         units = (np.arange(len(values)) if clusters is None else clusters)[known]

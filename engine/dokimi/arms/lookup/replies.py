@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from dokimi.content.patterns import found_in
 from dokimi.core.chat import count_tokens
@@ -13,8 +13,6 @@ from dokimi.core.context import Context
 from dokimi.core.errors import Failure, Halt
 from dokimi.core.resources import shared
 from dokimi.models.wire.refusals import scrub
-
-T = TypeVar("T")
 
 CAUSE = "retrieval"
 RECEIVED = "documentation_received_rate"
@@ -91,7 +89,7 @@ def refuse(service: str, said: str, status: int | None = None) -> NoReturn:
     raise Failure(CAUSE, f"{detail}.", retry=status not in (400, 404, 410, 422))
 
 
-async def once(key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
+async def once[T](key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
     """Made once in a run, so that trials, placebos and combined arms see the same text. A failure is not kept."""
 
     @asynccontextmanager

@@ -150,5 +150,5 @@ async def ask_context7(
 def _new_id(body: bytes) -> str | None:
     try:
         return str(urlsplit(orjson.loads(body)["redirectUrl"]).path)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return None

@@ -59,7 +59,7 @@ def main(args: Namespace) -> int:
         return _test_judge(run, source, audit, args)
 
 
-def _test_judge(run: "Run", source: Path, audit: "Audit", args: Namespace) -> int:
+def _test_judge(run: Run, source: Path, audit: Audit, args: Namespace) -> int:
     import asyncio
 
     from dokimi.cli import screen
@@ -82,7 +82,7 @@ def _test_judge(run: "Run", source: Path, audit: "Audit", args: Namespace) -> in
     return status
 
 
-def _sample(run: "Run", size: int, path: Path) -> int:
+def _sample(run: Run, size: int, path: Path) -> int:
     from dokimi.cli import screen
     from dokimi.studies.audit.people import write_sample
 
@@ -94,7 +94,7 @@ def _sample(run: "Run", size: int, path: Path) -> int:
     return 0
 
 
-def _correct(run: "Run", path: Path, out_of: float | None, folder: Path) -> int:
+def _correct(run: Run, path: Path, out_of: float | None, folder: Path) -> int:
     from dokimi.content.marks import read_marks
     from dokimi.studies.audit.people import correct, drawn, row_id
 
@@ -103,7 +103,7 @@ def _correct(run: "Run", path: Path, out_of: float | None, folder: Path) -> int:
     return _finish(correct(run, groups, marks), folder, "corrected")
 
 
-def _finish(findings: "Findings", folder: Path, stem: str) -> int:
+def _finish(findings: Findings, folder: Path, stem: str) -> int:
     from dokimi.cli import screen
     from dokimi.config.sources import shown
     from dokimi.report.blocks import Heading

@@ -90,7 +90,7 @@ def main(args: Namespace) -> int:
     return 0
 
 
-def _edit(state: "State", args: Namespace) -> None:
+def _edit(state: State, args: Namespace) -> None:
     from dokimi.cli import screen
     from dokimi.studies.optimize import campaign, review
 
@@ -110,7 +110,7 @@ def _edit(state: "State", args: Namespace) -> None:
         screen.say((review.merge if args.step == "merge" else review.close)(state, state.pull(args.number)))
 
 
-async def _spend(state: "State", args: Namespace) -> int:
+async def _spend(state: State, args: Namespace) -> int:
     from dokimi.cli import screen
     from dokimi.run.session import open_session
     from dokimi.studies.optimize import loop, review
@@ -134,7 +134,7 @@ async def _spend(state: "State", args: Namespace) -> int:
     return int(failing and not pull)
 
 
-def _optimizer(args: Namespace) -> "Optimizer":
+def _optimizer(args: Namespace) -> Optimizer:
     from dokimi.studies.optimize.overrides import configure
 
     return configure(args.words, measuring=args.step == "measure")

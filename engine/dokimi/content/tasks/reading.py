@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,10 +18,7 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-T = TypeVar("T", bound=Table)
-
-
-def checked(table: type[T], data: Any, file: Path) -> T:
+def checked[T: Table](table: type[T], data: Any, file: Path) -> T:
     if "\\x00" in repr(data).replace("\\\\", ""):
         raise BadInput(file, "a value holds a NUL character, which no path or command can. Retype it.")
     return parse(table, data, file)

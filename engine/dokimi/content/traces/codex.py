@@ -95,5 +95,5 @@ def _arguments(item: Json) -> Json:
     given: Any = item.get("arguments", item.get("input", item.get("action")))
     try:
         return dict(orjson.loads(given) if isinstance(given, str) else given)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {"input": given}

@@ -68,7 +68,7 @@ class Trace:
                 rows = orjson.loads(line.removeprefix(BOM_UTF8).strip() or b"[]")
                 for row in rows if isinstance(rows, list) else [rows]:
                     self.add(row)
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except ValueError, LookupError, TypeError, AttributeError:
                 self.unreadable += 1
 
     def add(self, row: Json) -> None:

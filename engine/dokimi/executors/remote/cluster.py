@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from dokimi.core.cell import Cell
 from dokimi.core.chat import Tool
@@ -22,8 +22,6 @@ from dokimi.core.steps import to_the_end
 from dokimi.executors.remote import worker
 from dokimi.executors.remote.channel import Channel, Message
 from dokimi.executors.remote.parcel import Parcel
-
-T = TypeVar("T")
 
 START_SECONDS, END_SECONDS = 120, 10
 _SEAT = "worker"
@@ -122,7 +120,7 @@ class Cluster(Machines):
         self._changed.set()
         self._changed.clear()
 
-    async def each(self, work: Callable[[], Awaitable[T]]) -> list[T]:
+    async def each[T](self, work: Callable[[], Awaitable[T]]) -> list[T]:
         found = await asyncio.gather(
             *(x.channel.call(worker.perform, work) for x in self._links), return_exceptions=True
         )

@@ -79,7 +79,7 @@ def _completions_url(base_url: str) -> str:
     return urlunsplit(parts._replace(path=f"{path}/chat/completions"))
 
 
-def _session(url: str) -> "ClientSession":
+def _session(url: str) -> ClientSession:
     """The proxy is looked up once. aiohttp's `trust_env` would do so in a thread for each call, and read .netrc."""
     import aiohttp
 

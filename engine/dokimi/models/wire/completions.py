@@ -59,7 +59,7 @@ def reply_of(data: Any, name: str, key: str | None) -> Reply:
         return _read(data)
     except ValueError as error:
         problem = str(error)
-    except (AttributeError, LookupError, TypeError):
+    except AttributeError, LookupError, TypeError:
         problem = f"the reply is not a chat completion: {data!r}"
     raise Transient("bad_reply", f"{name}: {scrub(problem, key)}")
 

@@ -71,7 +71,7 @@ def _gist(text: str) -> str:
         error = orjson.loads(text)["error"]
         code = error.get("code") or error.get("type")
         return f"{error['message']} ({code})" if code else str(error["message"])
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return text
 
 

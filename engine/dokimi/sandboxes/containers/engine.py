@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import docker
 from docker.errors import DockerException, NotFound
@@ -25,8 +25,6 @@ from dokimi.core.hashing import digest
 from dokimi.core.workspace import Image
 from dokimi.sandboxes.containers.archives import pack
 
-T = TypeVar("T")
-
 OWNER = "dokimi.owner"
 LOG_LINES = 4
 _ERRORS = (DockerException, OSError, HTTPError)
@@ -34,7 +32,7 @@ _ERRORS = (DockerException, OSError, HTTPError)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-async def call(function: Callable[..., T], *args: Any, **options: Any) -> T:
+async def call[T](function: Callable[..., T], *args: Any, **options: Any) -> T:
     """The SDK blocks. Each call gets a thread that cannot starve another, nor keep the process from ending."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()

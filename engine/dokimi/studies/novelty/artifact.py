@@ -39,7 +39,7 @@ class Artifact:
     def finder(self) -> Finder:
         return Finder(self.spans)
 
-    def cut(self, names: Collection[str]) -> "Artifact":
+    def cut(self, names: Collection[str]) -> Artifact:
         """The same bundle without some spans."""
         texts = {
             path: without(text, (span for span in self.spans if span.file == path), names)

@@ -52,7 +52,7 @@ class Version:
             write_files(folder, filter(None, self.changes.values()))
             yield folder
 
-    def revised(self, files: Sequence[File]) -> "Version":
+    def revised(self, files: Sequence[File]) -> Version:
         old, new = ({file.path: file for file in each if not _litter(file.path)} for each in (self.bundle(), files))
         return Version(self.base, {path: new.get(path) for path in old | new if old.get(path) != new.get(path)})
 

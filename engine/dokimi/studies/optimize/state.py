@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
@@ -17,7 +17,6 @@ from dokimi.core.result import Interval, Part
 from dokimi.report.stored import read_stored, write_files
 
 FORMAT = 1
-P = TypeVar("P", bound=Part)
 
 
 def now() -> str:
@@ -138,7 +137,7 @@ def home() -> Path:
     return user_state_path("dokimi").resolve() / "optimize"
 
 
-def load(cls: type[P], path: Path) -> P:
+def load[P: Part](cls: type[P], path: Path) -> P:
     return read_stored(
         path, cls, FORMAT, "It was left as it is. Mend it, or restore it from a backup.", _contradictions
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
-from typing import TypeVar
 
 from dokimi.content.giveaways import calling, holds
 from dokimi.content.personas import Persona
@@ -14,13 +13,11 @@ from dokimi.core.chat import Json, count_tokens
 from dokimi.core.context import Product
 from dokimi.core.contracts import Estimate, Model, Remember
 from dokimi.core.steps import every
-from dokimi.core.structured import S, ask_once, schema_of
+from dokimi.core.structured import Shape, ask_once, schema_of
 from dokimi.suites.writing import briefs
 from dokimi.suites.writing.briefs import Draft, Review
 from dokimi.suites.writing.material import Material, Passage
 from dokimi.suites.writing.repeats import Seen
-
-T = TypeVar("T")
 
 BATCH = 6
 EXCERPTS = 12
@@ -67,7 +64,7 @@ class Writer:
         distinct = dict.fromkeys(self._passages[n] for n in numbers)
         return [{"source": passage.source, "text": passage.text} for passage in distinct]
 
-    def _dealt(self, axis: str, values: Sequence[T]) -> list[T]:
+    def _dealt[T](self, axis: str, values: Sequence[T]) -> list[T]:
         """Each value equally often, shuffled apart from the other axes so that none stands in for another."""
         return random.Random(axis).sample(list(islice(cycle(values), self.orders)), self.orders)
 
@@ -135,7 +132,7 @@ class Writer:
             return "names the artifact"
         return "holds its own answer" if holds(draft.question, draft.answer) else None
 
-    async def _ask(self, remember: Remember, shape: type[S], instructions: str, material: Json) -> S:
+    async def _ask[S: Shape](self, remember: Remember, shape: type[S], instructions: str, material: Json) -> S:
         messages = briefs.brief(instructions, material)
         identity = [self.model.fingerprint(), messages, schema_of(shape)]
         return await ask_once(remember, identity, shape, self.model, messages, "unreadable_reply")
