@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from dokimi.content.traces.claude import ClaudeTrace
 from dokimi.content.traces.figures import measure
 from dokimi.content.traces.files import read_trace
 from dokimi.core.errors import BadInput
@@ -47,6 +48,18 @@ def lines(rows, end="\n"):
 @pytest.fixture
 def figures(dokimi):
     return lambda content, window=None: measure(read_trace(dokimi.write("log.jsonl", content)), window)
+
+
+def test_only_skills_that_the_model_is_shown_count_as_offered():
+    init = {"type": "system", "subtype": "init", "skills": ["kiwi", "a-command-of-a-later-release"]}
+    date, listing = (
+        {"type": "attachment", "attachment": part}
+        for part in ({"type": "date"}, {"type": "skill_listing", "names": ["kiwi"]})
+    )
+    for rows, offered in (([date, listing, init], {"kiwi"}), ([date, init], set()), ([init], {*init["skills"]})):
+        trace = ClaudeTrace()
+        trace.read([json.dumps(row).encode() for row in rows])
+        assert trace.offered == offered
 
 
 def test_a_message_in_three_rows_is_counted_once_with_all_its_tool_calls(figures):

@@ -232,6 +232,13 @@ def test_two_runs_at_once_download_once_and_keep_only_the_converted_file(hub, ca
     assert Local(max_tokens=1).fingerprint() == before
 
 
+def test_a_hub_timeout_of_decades_is_taken(hub, monkeypatch):
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        monkeypatch.setenv(name, "1500000000")
+    (reply,) = asyncio.run(replies(Local(max_tokens=1), "Hi"))
+    assert reply.usage.served == (weights.NAME,)
+
+
 def test_a_failed_download_names_the_alternatives(hub):
     hub.status = 403
     with pytest.raises(Halt, match=r"could not be set up.*403.*model\.path=.*model=ollama"):

@@ -225,9 +225,12 @@ def test_omk_compares_its_two_variants(local):
 
 @needs_node
 def test_omk_runs_in_containers_that_hold_only_the_listed_files(engine, run):
-    image = "dokimi-test-node"  # It stands in for node:22-slim, which not every engine can pull.
+    image = "dokimi-test-nodejs"  # It stands in for node:22-slim, which not every engine can pull.
     if not engine.images.list(image):
-        context = write("node", {"Dockerfile": f"FROM {IMAGE}\nCOPY node /usr/local/bin/\n"})
+        steps = f"FROM {IMAGE}\nCOPY node /usr/local/bin/\nCOPY libatomic* /usr/lib/\n"
+        context = write("node", {"Dockerfile": steps, "libatomic": ""})
+        for library in Path("/usr/lib").glob("*/libatomic.so.1"):  # Node needs it, and slim images lack it.
+            shutil.copy(library, context)
         if Path(shutil.copy(shutil.which("node"), context)).read_bytes()[:4] != b"\x7fELF":
             pytest.skip("this machine's Node is no Linux program")
         engine.images.build(path=str(context), tag=image, rm=True)

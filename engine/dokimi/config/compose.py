@@ -29,7 +29,7 @@ from dokimi.content.subject import is_descriptor
 from dokimi.core import registry
 from dokimi.core.chat import Json
 from dokimi.core.errors import BadInput, UnknownName, install, unknown
-from dokimi.core.node import Located, expand_home, locate
+from dokimi.core.node import Located, expand_home, locate, present
 from dokimi.core.plugin import base_of
 
 GROUPS = ("product", "suite", "arms", "harness", "model", "judge", "gate", "executor")
@@ -56,7 +56,7 @@ class Invocation:
                 path = expand_home(word)
                 manifests.append(path / "dokimi.yaml" if path.is_dir() else path)
         for path in manifests:
-            if not path.is_file() and (path.parent / "SKILL.md").is_file() and path.name == "dokimi.yaml":
+            if not present(path) and (path.parent / "SKILL.md").is_file() and path.name == "dokimi.yaml":
                 raise BadInput(path, f"there is no such manifest. Write one with `dokimi init {path.parent}`.")
             if not path.is_file():
                 raise BadInput(path, "there is no such manifest. Give a YAML file, +experiment=NAME or key=value.")

@@ -1,6 +1,6 @@
 """Hydra's own machinery, for its flags, sweepers and launchers. A plain run does without it."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +8,6 @@ from dataclasses import replace
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.defaults_list import DefaultsList
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
@@ -77,8 +76,8 @@ def running(invocation: Invocation) -> Iterator[Hydra]:
         GlobalHydra.instance().clear()
 
 
-def inform(invocation: Invocation, flags: Namespace) -> None:
-    """Answer --cfg, --info, --shell-completion or --hydra-help."""
+def inform(invocation: Invocation, flags: Namespace, parser: ArgumentParser) -> None:
+    """Answer --cfg, --info, --shell-completion or --hydra-help, which lists the flags of `parser`."""
     words = list(invocation.overrides)
     with running(replace(invocation, overrides=()) if flags.shell_completion else invocation) as hydra:
         if flags.cfg:
@@ -88,4 +87,4 @@ def inform(invocation: Invocation, flags: Namespace) -> None:
         elif flags.shell_completion:
             hydra.shell_completion(ROOT, words)
         else:
-            hydra.hydra_help(ROOT, get_args_parser(), Namespace(overrides=words))
+            hydra.hydra_help(ROOT, parser, Namespace(overrides=words))

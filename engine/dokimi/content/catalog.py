@@ -9,6 +9,7 @@ from pathlib import Path
 from dokimi.content.documents import read_json, read_yaml
 from dokimi.content.fields import fields, inner_path, listed, text
 from dokimi.core.errors import BadInput
+from dokimi.core.node import present
 
 SKILLS_FILE = "skills.yaml"
 SUITES_FILE = "evaluation/harbor/suites.json"
@@ -43,7 +44,7 @@ class Found:
 
 def need_folder(path: Path) -> Path:
     """A mistyped root must never look like an empty checkout."""
-    if not path.is_dir():
+    if not (present(path) and path.is_dir()):
         raise BadInput(path, "there is no such folder. Check the path.")
     return path.resolve()
 

@@ -104,7 +104,6 @@ _YAML_SLIPS = {**_SLIPS, r"(?m)^ *\t": "Indent with spaces, not tabs."}
 _JSON_SLIPS = {
     **_SLIPS,
     r"(?m)^[ \t]*(//|/\*|#)": "JSON has no comments. Remove them.",
-    r",\s*[\]}]": "Remove the comma after the last entry.",
     r"[{,]\s*[“”']": 'Use plain double quotes (").',
     r"\}\n\s*\{": "Put a comma between the objects or, if each line is one, name the file .jsonl.",
 }
@@ -156,6 +155,8 @@ def parse_json(text: str, where: object, first_line: int = 1, as_typed: bool = F
     except json.JSONDecodeError as error:
         place = f"line {error.lineno + first_line - 1}, column {error.colno}"
         fix = _fix(text, error.lineno, _JSON_SLIPS) if text.strip() else "The file is empty. Fill it in."
+        if "trailing comma" in error.msg:
+            fix = "Remove the comma after the last entry."
         raise BadInput(where, place, f"this is not valid JSON ({error.msg}). {fix}") from error
     except RecursionError as error:
         raise BadInput(where, TOO_DEEP) from error

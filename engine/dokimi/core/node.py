@@ -56,9 +56,18 @@ def _given(value: object) -> Path:
     return locate(value)
 
 
+def present(path: Path) -> bool:
+    """Raises `OSError` where the system will not say, as in a folder that may not be read. pathlib would say no."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def existing(value: object) -> Path:
     path = _given(value)
-    if not path.exists():
+    if not present(path):
         raise ValueError(
             f"{path} does not exist. A path in a manifest is relative to that manifest, "
             "and a path on the command line to the working directory."

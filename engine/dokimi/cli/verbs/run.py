@@ -44,7 +44,9 @@ def main(args: Namespace) -> int:
     if args.cfg or args.info or args.shell_completion or args.hydra_help:
         from dokimi.config.flags import inform
 
-        inform(invocation, args)
+        parser = ArgumentParser()
+        arguments(parser)
+        inform(invocation, args, parser)
         return 0
     if args.plan:
         return plan.main(args)

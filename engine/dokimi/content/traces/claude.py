@@ -29,10 +29,12 @@ class ClaudeTrace(Trace):
                 for block in content:
                     if use := self._uses.get(block.get("tool_use_id")):
                         use.result, use.failed = text_in(block.get("content")), bool(block.get("is_error"))
-            case "system", "init" if "skills" in row:
-                self.offered = {*(self.offered or ()), *row["skills"]}
-            case "attachment", _ if row["attachment"]["type"] == "skill_listing" and not _is_subagent(row):
-                self.offered = {*(self.offered or ()), *row["attachment"].get("names", ())}
+            case "attachment", _ if not _is_subagent(row):
+                listed = row["attachment"].get("names", ()) if row["attachment"]["type"] == "skill_listing" else ()
+                self.offered = {*(self.offered or ()), *listed}
+            case "system", "init" if "skills" in row and self.offered is None:
+                # For want of a transcript. This list also has the CLI's own commands, which no model is shown.
+                self.offered = set(row["skills"])
             case "system", "compact_boundary" if not repeated and not _is_subagent(row):
                 details = row.get("compact_metadata") or row.get("compactMetadata") or {}
                 self.compactions.append(Compaction(len(self.main), details.get("trigger")))

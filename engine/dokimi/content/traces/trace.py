@@ -47,7 +47,7 @@ class Trace:
     calls: list[Call] = field(default_factory=list)
     compactions: list[Compaction] = field(default_factory=list)
     offered: set[str] | None = None
-    """The skills that the CLI found, by folder name. None where the log does not say."""
+    """The skills that the CLI offered to its model, by folder name. None where the log does not say."""
     invoked: list[str] = field(default_factory=list)
     """The skills that the CLI loaded before the first call, because the prompt named them."""
     denied: dict[str, str] = field(default_factory=dict)

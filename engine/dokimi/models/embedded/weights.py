@@ -18,6 +18,7 @@ FORMAT = 1
 """Raise this when the conversion changes."""
 CACHE_VARIABLE = "DOKIMI_MODEL_CACHE"
 PROGRESS_SECONDS = 15
+LONGEST_TIMEOUT = 86_400
 
 
 def location() -> Path:
@@ -57,7 +58,10 @@ def provide(say: Callable[[str], None]) -> Path:
 
 
 def _download(folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # Mirrors advise a timeout of decades, which overflows the system's timer when the client connects.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_TIMEOUT)
     for name in ("config.json", "tokenizer.json", "model.safetensors"):
         hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder, token=False)
