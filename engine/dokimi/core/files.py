@@ -87,13 +87,14 @@ def artifact_paths(root: Path, withheld: Collection[Path] = ()) -> Iterator[Path
             and not is_copy(real)
         )
 
-    for folder, folders, names in os.walk(root, onerror=_unreadable):
+    for folder, folders, names in os.walk(root, onerror=refuse_unreadable):
         here = Path(folder)
         folders[:] = sorted(name for name in folders if allowed(here / name) and not _is_output(here / name))
         yield from (here / name for name in sorted(names) if allowed(here / name))
 
 
-def _unreadable(error: OSError) -> None:
+def refuse_unreadable(error: OSError) -> None:
+    """For a walk, which would otherwise pass over the folder."""
     raise BadInput(error.filename, f"{error.strerror}. Let this folder be read, or move it.") from error
 
 

@@ -14,7 +14,7 @@ from dokimi.core.cell import Cell
 from dokimi.core.context import Context
 from dokimi.core.contracts import Arm, Probe, Screening, Suite
 from dokimi.core.errors import BadInput, some
-from dokimi.core.files import MANIFEST_NAME
+from dokimi.core.files import MANIFEST_NAME, refuse_unreadable
 from dokimi.core.item import AnswerKey, Item
 from dokimi.core.node import ContentPath
 from dokimi.core.plugin import leaves
@@ -63,7 +63,8 @@ class Explore(Suite):
 
     @cached_property
     def _tasks(self) -> list[ExploreTask]:
-        found = sorted(self.path.rglob("*")) if self.path.is_dir() else [self.path]
+        below = (at / name for at, _, names in self.path.walk(on_error=refuse_unreadable) for name in names)
+        found = sorted(below) if self.path.is_dir() else [self.path]
         tree = self.repo_root and _origin(self.repo_root)
         if tree and self.path in tree.parents:
             found = [path for path in found if not path.is_relative_to(tree)]

@@ -34,6 +34,8 @@ def is_task(folder: Path) -> bool:
 
 def read_task(path: Path) -> Task:
     """Read a task's folder or its defining file. What cannot be run is named in `Task.unsupported`, not raised."""
+    if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
+        raise BadInput(path, "this folder may not be read. Change its permissions, or move it.")
     file = _definition(path) if path.is_dir() else path
     if file and file.name == "task.md" and (file.parent / "eval.json").is_file():
         file = file.parent / "eval.json"
@@ -51,17 +53,22 @@ def neighbours(path: Path) -> list[Path]:
 
 
 def find_tasks(root: Path) -> list[Path]:
-    """The folders of the tasks at or below `root`, in a fixed order. A task's own folders are not searched."""
+    """The folders of the tasks at or below `root`, in a fixed order. A task's own folders are not searched.
+
+    A folder that may not be read could be a task, so it is listed, and reading it says what is wrong.
+    """
     if not root.is_dir():
         return [root]
     found: list[Path] = []
     seen: set[Path] = set()
-    for name, folders, names in os.walk(root, followlinks=True):
+    for name, folders, names in os.walk(
+        root, onerror=lambda error: found.append(Path(error.filename)), followlinks=True
+    ):
         here = Path(name)
         folders[:] = sorted(one for one in folders if not one.startswith(".") and one not in _NEVER_TASKS)
         if here.resolve() in seen or "cells.jsonl" in names:
             folders.clear()
-        elif is_task(here):
+        elif is_task(here) or not os.access(here, os.X_OK):
             found.append(here)
             # oh-my-knowledge lists its files one by one, so another task may lie below.
             if not {"task.yaml", "task.yml"} & set(names):

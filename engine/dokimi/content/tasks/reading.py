@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from dokimi.content.shapes import parse
 from dokimi.core.errors import BadInput
-from dokimi.core.files import File, read_files, read_text
+from dokimi.core.files import File, read_files, read_text, refuse_unreadable
 
 
 class Table(BaseModel):
@@ -61,7 +61,7 @@ def read_tree(folder: Path, task: Path, hidden: Collection[Path] = ()) -> tuple[
         return path.name != "__pycache__" and not any(target.is_relative_to(one) for one in barred)
 
     def walk() -> Iterator[Path]:
-        for name, folders, names in os.walk(folder, followlinks=True):
+        for name, folders, names in os.walk(folder, onerror=refuse_unreadable, followlinks=True):
             here = Path(name)
             above = {one.resolve() for one in (here, *here.parents)}
             folders[:] = sorted(one for one in folders if (here / one).resolve() not in above and allowed(here / one))
