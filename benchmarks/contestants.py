@@ -9,7 +9,7 @@ from pathlib import Path
 
 PROMPTFOO = "promptfoo@0.126.0"
 PYTHON_PEERS = {
-    "inspect": ["inspect-ai==0.3.299", "openai==3.77.0"],
+    "inspect": ["inspect-ai==0.3.299", "openai==3.80.0"],
     "intel": ["dokimi==0.1.0"],
     "harbor": ["harbor==0.26.0"],
 }

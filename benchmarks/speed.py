@@ -116,7 +116,7 @@ def _outcome(folder: Path, content: Path) -> str:
         return ""
     arms = json.loads((folder / "out/result.json").read_text())["arms"]
     if not (content / "truth.json").exists():
-        return f"{arms['baseline']['scored'] * arms['baseline']['mean'] / 100:g} passed"
+        return f"{arms['baseline']['scored'] * (arms['baseline']['mean'] or 0) / 100:g} passed"
     truth = json.loads((content / "truth.json").read_text())
     right = all(abs(arms[name]["mean"] - mean) < 1e-9 for name, mean in truth.items())
     return "true scores" if right else "WRONG scores"
