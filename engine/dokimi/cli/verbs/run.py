@@ -42,11 +42,10 @@ def main(args: Namespace) -> int:
         args.words.append(args.config_path / f"{args.config_name.removesuffix('.yaml')}.yaml")
     invocation = options.invocation(args)
     if args.cfg or args.info or args.shell_completion or args.hydra_help:
+        from dokimi.cli.main import parser_for
         from dokimi.config.flags import inform
 
-        parser = ArgumentParser()
-        arguments(parser)
-        inform(invocation, args, parser)
+        inform(invocation, args, parser_for("run"))
         return 0
     if args.plan:
         return plan.main(args)
